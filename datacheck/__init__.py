@@ -1,0 +1,1 @@
+"""Find the data bugs that silently ruin ML training."""

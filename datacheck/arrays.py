@@ -1,0 +1,32 @@
+"""The array type, and the one way in which hot loops are compiled."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def kernel(**options: Any) -> Callable[[Function], Function]:
+    """Compile a function with numba, cached on disk and free of the GIL.
+
+    numba compiles once for each dtype, layout and writability that it meets, and the first run
+    after installing pays for each. Callers therefore hand a kernel one kind of array.
+    """
+    import numba
+
+    def compiled(function: Function) -> Function:
+        return cast(
+            Function, numba.njit(cache=True, nogil=True, error_model="numpy", **options)(function)
+        )
+
+    return compiled
+
+
+def frozen(array: Array) -> Array:
+    """A read-only view: a kernel cannot write to it, and is compiled once for it."""
+    view = array.view()
+    view.flags.writeable = False
+    return view

@@ -1,0 +1,1 @@
+"""Files and objects in, blocks of named columns out, with masks kept."""

@@ -1,0 +1,30 @@
+"""A file on its way to a reader, and how well a format matches it."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+from pathlib import Path
+
+HEAD_BYTES = 4096
+
+
+@dataclass(frozen=True)
+class File:
+    path: Path
+    size: int
+    head: bytes  #: its first HEAD_BYTES, as stored
+    folders: tuple[str, ...] = ()  #: between the split's own folder and the file
+
+    @classmethod
+    def at(cls, path: Path, folders: tuple[str, ...] = ()) -> "File":
+        with path.open("rb", buffering=0) as stream:
+            return cls(path, path.stat().st_size, stream.read(HEAD_BYTES), folders)
+
+
+class Match(IntEnum):
+    """A format's claim on a file. The strongest claim wins."""
+
+    NONE = 0
+    GUESS = 1  #: it could be, as any text could be CSV
+    NAME = 2  #: only the extension says so: a damaged file is reported, never passed over
+    CONTENT = 3  #: a signature
+    DIALECT = 4  #: a special case of another format, as a radar frame is of GIF

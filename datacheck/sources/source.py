@@ -1,0 +1,38 @@
+"""What a reader hands to the scan: shards that can be read apart, in any thread, and again."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+
+from datacheck.sources.block import Block
+
+#: A reader cuts a large file into shards of about this size, so that every core has work.
+SHARD_BYTES = 32 << 20
+
+
+@dataclass(frozen=True)
+class Damage:
+    """Data that could not be read. It takes the place of the lost records in a shard's stream."""
+
+    file: str | None
+    problem: str  #: "the record's checksum is wrong": a clause that does not name the file
+    at: str | None = None  #: "byte 4,096" or "line 17"
+    records: int = 1  #: how many samples were lost, at least
+    cause: str | None = None  #: when the reader knows better than "cut short or overwritten"
+    fix: str | None = None
+
+
+#: Yields the same stream on every call. Readers use `functools.partial` of a module's function,
+#: so that a shard of a file can be pickled for another process.
+Shard = Callable[[], Iterator[Block | Damage]]
+
+
+@dataclass(frozen=True)
+class Source:
+    """Data of one format for one split."""
+
+    format: str  #: as the report shows it: "TFRecord (gzip)"
+    shards: list[Shard]  #: in reading order
+    split: str | None = None  #: when the data names its own split, as `x_train` in an .npz does
+    label: str | None = None  #: when the format knows which feature is the label
+    station: tuple[float, float] | None = None  #: of radar frames, as (row, column)
+    passed_over: dict[str, str] = field(default_factory=dict)  #: what was not audited, and why
