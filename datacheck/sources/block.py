@@ -54,7 +54,7 @@ class Column:
         if data.dtype.kind in "SUT":
             text = data if data.dtype.kind == "S" else np.strings.encode(data, "utf-8", "replace")
             rows = text.reshape(len(text), prod(text.shape[1:])).tolist()
-            missing = None if mask is None else mask.reshape(len(mask), -1).any(axis=1)
+            missing = None if mask is None else np.asarray(mask.reshape(len(mask), -1).any(axis=1))
             return replace(cls.text([TEXT_SEPARATOR.join(row) for row in rows]), missing=missing)
         if data.dtype.kind == "m":
             data = data / np.timedelta64(1, "s")

@@ -1,0 +1,25 @@
+"""The words by which files, folders and arrays name their split."""
+
+import re
+
+#: In reading order. `data` is the split of whatever has no such name.
+SPLITS = ("train", "data", "val", "test")
+
+_SPELLINGS = {
+    **dict.fromkeys(("train", "training"), "train"),
+    **dict.fromkeys(("val", "valid", "validation", "eval", "evaluation", "dev"), "val"),
+    **dict.fromkeys(("test", "testing", "holdout"), "test"),
+}
+_SPLIT_WORD = re.compile(
+    rf"(?:(?<![A-Za-z])|(?<=[a-z])(?=[A-Z])|(?<=^[xXyY]))(?i:({'|'.join(_SPELLINGS)})(?:set)?)"
+    r"(?![a-z])(?<![A-Z](?=[A-Z]{2}))"
+)
+
+
+def split_of(name: str) -> tuple[str | None, str]:
+    """The split that a name holds, and the rest of it: `x_train` gives `("train", "x")`."""
+    splits = {_SPELLINGS[word.lower()] for word in _SPLIT_WORD.findall(name)}
+    if len(splits) != 1:
+        return None, name
+    parts = (part.strip("_-./ ") for part in _SPLIT_WORD.split(name)[::2])
+    return splits.pop(), "_".join(filter(None, parts))
