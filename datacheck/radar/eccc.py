@@ -1,10 +1,14 @@
 """Environment Canada's radar GIFs: from colours to levels, and from file names to times."""
 
+# pathlib cannot glob an absolute pattern, and raises on some names.
+# ruff: noqa: PTH111, PTH112, PTH113, PTH207
+
 import glob
 import io
 import os
 import re
 from collections.abc import Iterable
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -27,6 +31,9 @@ LEVEL_OF = {colour: level for level, colour in enumerate(COLOURS, 1)} | {0xFF009
 _SIZE = WIDTH.to_bytes(2, "little") + SIDE.to_bytes(2, "little")
 _SIGNATURES = (b"GIF87a" + _SIZE, b"GIF89a" + _SIZE)
 _PALETTE_START = 13
+_WEB_COLOURS = {int.from_bytes(rgb) for rgb in product(range(0, 256, 51), repeat=3)}
+_MANY_WEB_COLOURS = 32  #: a frame's own palette has about 20
+_BORDER = 11  #: the map's border is drawn in the red of this level
 #: 202407111248, 20240711T1248Z and 2024_07_11_12_48, with or without seconds.
 _TIME = re.compile(
     r"(?<!\d)((?:19|20)\d\d)[_-]?(\d\d)[_-]?(\d\d)[T_-]?(\d\d)[_-]?(\d\d)(?:[_-]?(\d\d))?(?!\d)"
@@ -62,16 +69,25 @@ def read(path: Location | Iterable[Location]) -> tuple[Array, Array]:
     return levels, np.array([time_of(file) for file in files])
 
 
-def is_frame(head: bytes) -> bool:
-    """Whether a file that starts so is a GIF of the right size, with the legend's 14 colours."""
+def is_frame(file: Path, head: bytes) -> bool:
+    """Whether a file is a frame. Its first bytes nearly always tell, even if the rest is lost."""
     if not head.startswith(_SIGNATURES) or len(head) <= _PALETTE_START:
         return False
-    colours = 2 << (head[10] & 7)
-    return _has_legend(_palette_levels(head[_PALETTE_START : _PALETTE_START + 3 * colours]))
+    colours = _colours(head[_PALETTE_START:][: 3 * (2 << (head[10] & 7))])
+    if not _has_legend(colours):
+        return False
+    if len(_WEB_COLOURS.intersection(colours)) < _MANY_WEB_COLOURS:
+        return True
+    # The standard web palette holds the whole legend too, so only the picture can tell.
+    try:
+        decode(file)
+    except BadFrame:
+        return False
+    return True
 
 
 def decode(file: Path, *, insist: bool = False) -> Array:
-    """One frame's levels. With `insist`, it may lack its legend, as a cropped or edited one does."""
+    """One frame's levels. With `insist`, it may be cropped to the map, or lack its border."""
     from PIL import Image
 
     try:
@@ -93,12 +109,17 @@ def decode(file: Path, *, insist: bool = False) -> Array:
     if animated:
         raise OtherPicture("it is an animation, and a radar file holds one frame")
     # The palette's order changes from file to file, so each needs a table of its own.
-    table = _palette_levels(palette)
-    if not (insist or _has_legend(table)):
-        raise OtherPicture("it lacks the colours of Environment Canada's radar legend")
-    picture = np.frombuffer(indices.translate(table), np.uint8).reshape(height, width)
-    # The map's border is drawn in the red of level 11.
-    return np.pad(picture[1:-1, 1 : SIDE - 1], 1)
+    colours = _colours(palette)
+    table = bytes(LEVEL_OF.get(colour, 0) for colour in colours).ljust(256, b"\0")
+    levels = np.frombuffer(indices.translate(table), np.uint8).reshape(height, width)[:, :SIDE]
+    # The top left corner is left out, because a flag covers it.
+    bordered = (levels[0, SIDE // 2 :] == _BORDER).all()
+    if not (insist or (bordered and _has_legend(colours))):
+        raise OtherPicture("it lacks the border or the colours of an Environment Canada radar map")
+    # A GIF has no checksum, but a wrong byte nearly always shifts or recolours what follows it.
+    if bordered and not ((levels[-1] == _BORDER) & (levels[:, -1] == _BORDER)).all():
+        raise BadFrame("its picture is garbled: the map's border is broken")
+    return np.pad(levels[1:-1, 1:-1], 1)
 
 
 def time_of(file: Path) -> np.datetime64:
@@ -111,31 +132,31 @@ def time_of(file: Path) -> np.datetime64:
     return np.datetime64("NaT", "s")
 
 
-def _palette_levels(palette: bytes) -> bytes:
-    """The level of each of the 256 palette indices."""
-    colours = (int.from_bytes(palette[at : at + 3]) for at in range(0, len(palette) - 2, 3))
-    return bytes(LEVEL_OF.get(colour, 0) for colour in colours).ljust(256, b"\0")
+def _colours(palette: bytes) -> list[int]:
+    triples = np.frombuffer(palette, np.uint8, len(palette) // 3 * 3).reshape(-1, 3)
+    colours: list[int] = (triples @ (1 << 16, 1 << 8, 1)).tolist()
+    return colours
 
 
-def _has_legend(table: bytes) -> bool:
-    return len(set(table) - {0}) == len(COLOURS)
+def _has_legend(colours: list[int]) -> bool:
+    return len({LEVEL_OF[colour] for colour in LEVEL_OF.keys() & colours}) == len(COLOURS)
 
 
 def _files_at(place: object) -> list[Path]:
     if not isinstance(place, str | os.PathLike) or place == "":
         raise UsageError(f"radar frames are read from a path, not from {place!r:.40}")
-    path = Path(os.path.expanduser(place))  # noqa: PTH111 (pathlib's raises for an unknown user)
-    if os.path.isfile(path):  # noqa: PTH113 (pathlib's raises for a name that is too long)
-        return [path]
-    pattern = glob.escape(str(path)) if os.path.isdir(path) else str(path)  # noqa: PTH112
-    roots = glob.glob(pattern, recursive=True)  # noqa: PTH207 (pathlib's must be relative)
-    if not roots:
+    name = os.path.expanduser(place)
+    if os.path.isfile(name):
+        return [Path(name)]
+    found = [name] if os.path.isdir(name) else glob.glob(name, recursive=True)
+    if not found:
         raise UsageError(f"{place}: no such file or folder")
     # glob leaves out hidden files, such as the "._" twins that macOS makes.
-    below = [
-        name for root in roots for name in glob.glob(f"{glob.escape(root)}/**", recursive=True)
-    ]  # noqa: PTH207
-    files = {Path(name) for name in roots + below if name.lower().endswith(".gif")}
-    if not (gifs := sorted(file for file in files if not file.is_dir())):
+    for folder in list(filter(os.path.isdir, found)):
+        found += glob.glob(f"{glob.escape(folder)}/**", recursive=True)
+    gifs = {
+        Path(each) for each in found if each.lower().endswith(".gif") and not os.path.isdir(each)
+    }
+    if not gifs:
         raise UsageError(f"{place}: no .gif files there")
-    return gifs
+    return sorted(gifs)

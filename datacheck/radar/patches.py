@@ -17,7 +17,7 @@ class Patches(NamedTuple):
     ragged: Array  #: the share of its outline beyond which echo resumes after one short gap
 
     def pixels_of(self, chosen: Array) -> Array:
-        return self.pixels[np.repeat(chosen, self.size)]
+        return np.compress(np.repeat(chosen, self.size), self.pixels)
 
 
 def find_patches(echo: Array, strong: Array, station: tuple[float, float], gap: int) -> Patches:

@@ -10,7 +10,7 @@ from datacheck.arrays import Array
 from datacheck.errors import UsageError
 from datacheck.radar.disc import Disc
 from datacheck.radar.eccc import STATION
-from datacheck.radar.texture import Texture
+from datacheck.radar.texture import COARSEST_KM, Texture
 
 #: The least false echo that can dominate a frame.
 DOMINANT_KM2 = 2000
@@ -37,7 +37,7 @@ def phantom_mask(
     """
     frames, position = _frames(levels), _position(station)
     _check_scale(km_per_pixel)
-    rule = _rule(method, radius=radius, coverage=coverage, stray_limit=stray_limit)
+    rule = _rule(method, km_per_pixel, radius=radius, coverage=coverage, stray_limit=stray_limit)
     mask = np.zeros(frames.shape, bool)
     for index in np.ndindex(frames.shape[:-2]):
         frame = np.ascontiguousarray(np.ma.filled(frames[index], 0))
@@ -73,7 +73,7 @@ def _count(flags: Array) -> Array:
     return np.reshape(counts, flags.shape[:-2])
 
 
-def _rule(method: str, **settings: float | None) -> Texture | Disc:
+def _rule(method: str, km_per_pixel: float, **settings: float | None) -> Texture | Disc:
     given = {name: value for name, value in settings.items() if value is not None}
     if method == "disc":
         return Disc(**given)  # type: ignore[arg-type]
@@ -81,6 +81,11 @@ def _rule(method: str, **settings: float | None) -> Texture | Disc:
         raise UsageError(f'method must be "texture" or "disc", not {method!r}')
     if given:
         raise UsageError(f'{next(iter(given))} applies only to method="disc"')
+    if km_per_pixel > COARSEST_KM:
+        raise UsageError(
+            f"speckle does not show in pixels of {km_per_pixel:g} km: "
+            f'use frames of {COARSEST_KM} km or finer, or method="disc"'
+        )
     return Texture()
 
 

@@ -11,6 +11,9 @@ import numpy as np
 
 from datacheck.arrays import Array
 
+#: A coarser pixel is larger than a speck, so a shower and an insect would look alike.
+COARSEST_KM = 2
+
 
 @dataclass(frozen=True, kw_only=True)
 class Texture:
@@ -22,7 +25,7 @@ class Texture:
     cell_fill: float = 0.75  #: stronger echo that fills this share of 3 x 3 km is a rain cell
     cell_margin: float = 8  #: how far a cell's own weak fringe extends
     sheet: float = 50  #: from this size, a patch has enough outline to be judged by it
-    ragged: float = 0.3  #: the share of an outline that is frayed, above which it is not rain's
+    ragged: float = 0.4  #: the share of an outline that is frayed, above which it is not rain's
     isolation: float = 3  #: a speck this close to a larger patch is a part of it
 
     def mask(
@@ -30,20 +33,20 @@ class Texture:
     ) -> Array:
         """The false echo of one frame.
 
-        What this removes is never a cell or a part of a patch that it spares for its own sake, so
-        a second pass finds nothing.
+        A second pass finds nothing: cells and spared patches stay whole, and a patch is cut only
+        where the remnant lies beside one of them.
         """
         from datacheck.radar.patches import find_patches  # imports numba
 
         def pixels(km: float) -> int:
-            return max(1, min(round(km / km_per_pixel), max(echo.shape)))
+            return min(round(km / km_per_pixel), max(echo.shape))
 
-        gap, area = pixels(1), km_per_pixel**2
+        gap, area = max(1, pixels(1)), km_per_pixel**2
         rim = gap + 1
         echo, strong = np.pad(echo, rim), np.pad(strong, rim)
         patches = find_patches(echo, strong, (station[0] + rim, station[1] + rim), gap)
         in_reach = patches.distance * km_per_pixel <= self.reach
-        specks = in_reach & ~patches.strong & (patches.size <= max(1, self.speck / area))
+        specks = in_reach & ~patches.strong & (patches.size * area <= self.speck)
         near_cell = _spread(_cells(strong, gap, self.cell_fill), pixels(self.cell_margin))
 
         false = _drawn(patches.pixels_of(specks), echo) & ~near_cell

@@ -18,7 +18,7 @@ STRAY = ("A picture of another kind lies among the radar frames.", "Move it out 
 
 
 def match(file: File) -> Match:
-    return Match.DIALECT if eccc.is_frame(file.head) else Match.NONE
+    return Match.DIALECT if eccc.is_frame(file.path, file.head) else Match.NONE
 
 
 def read(files: list[File], options: Options) -> list[Source]:
