@@ -1,0 +1,102 @@
+"""Image files, one sample each, labelled by the class folders that they lie in."""
+
+import os
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from datacheck.arrays import Array
+from datacheck.options import Options
+from datacheck.sources import pixels
+from datacheck.sources.block import BLOCK_BYTES, Block, Column
+from datacheck.sources.file import File, Match
+from datacheck.sources.source import Damage, Shard, Source
+
+MAX_FILE_BYTES = 2 << 30
+
+_EXTENSIONS = (".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".gif", ".bmp", ".tif", ".tiff", ".webp")
+_NOT_CLASSES = frozenset({"images", "image", "imgs", "img", "jpegimages", "photos", "data"})
+
+#: Decoding costs far more than reading, so these shards are smaller than those of other formats.
+_SHARD_BYTES = 4 << 20
+_SHARD_FILES = 1024
+
+
+def match(file: File) -> Match:
+    if pixels.format_of(file.head):
+        return Match.CONTENT
+    return Match.NAME if file.path.name.lower().endswith(_EXTENSIONS) else Match.NONE
+
+
+def read(files: list[File], options: Options) -> list[Source]:
+    depth = _class_depth(files)
+    passed_over = {}
+    if depth is not None:
+        strays = (file for file in files if len(file.folders) <= depth)
+        passed_over = {str(file.path): "it lies outside the class folders" for file in strays}
+        files = [file for file in files if len(file.folders) > depth]
+    shards: list[Shard] = [partial(_read_files, group, depth) for group in _groups(files)]
+    label = None if depth is None else "label"
+    return [Source("images", shards, label=label, passed_over=passed_over)]
+
+
+def _class_depth(files: list[File]) -> int | None:
+    """Which of a file's folders names its class: the first in which the files differ."""
+    depth = 0
+    while True:
+        names = [file.folders[depth] for file in files if len(file.folders) > depth]
+        if 2 * len(names) <= len(files):
+            return None
+        if len(set(names)) > 1:
+            return depth
+        is_last = 2 * sum(len(file.folders) > depth + 1 for file in files) <= len(files)
+        if is_last and names[0].lower() not in _NOT_CLASSES:
+            return depth
+        depth += 1
+
+
+def _groups(files: list[File]) -> Iterator[list[File]]:
+    start = size = 0
+    for stop, file in enumerate(files, 1):
+        size += file.size
+        if size >= _SHARD_BYTES or stop - start == _SHARD_FILES or stop == len(files):
+            yield files[start:stop]
+            start, size = stop, 0
+
+
+def _read_files(files: list[File], depth: int | None) -> Iterator[Block | Damage]:
+    pending: list[tuple[File, Array]] = []
+    size = 0
+    for file in files:
+        image = _read_file(file)
+        if not isinstance(image, Damage):
+            pending.append((file, image))
+            size += image.nbytes
+        if pending and (isinstance(image, Damage) or size >= BLOCK_BYTES or file is files[-1]):
+            yield _block(pending, depth)
+            pending, size = [], 0
+        if isinstance(image, Damage):
+            yield image
+
+
+def _read_file(file: File) -> Array | Damage:
+    if not file.size:
+        return Damage(str(file.path), "the file is empty")
+    if file.size > MAX_FILE_BYTES:
+        return Damage(str(file.path), f"the file has {file.size:,} bytes, over the limit of 2 GiB")
+    try:
+        return pixels.decode(file.head if len(file.head) == file.size else file.path.read_bytes())
+    except OSError as error:
+        return Damage(str(file.path), f"the file cannot be read: {error.strerror}")
+    except ValueError as error:
+        return Damage(str(file.path), str(error))
+
+
+def _block(pending: list[tuple[File, Array]], depth: int | None) -> Block:
+    files, images = zip(*pending, strict=True)
+    is_uniform = len({image.shape for image in images}) == 1
+    columns = {"image": Column(np.array(images)) if is_uniform else Column.stack(images)}
+    if depth is not None:
+        columns["label"] = Column.text([os.fsencode(file.folders[depth]) for file in files])
+    return Block(columns, len(files), tuple(str(file.path) for file in files))
