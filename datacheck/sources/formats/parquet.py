@@ -1,0 +1,158 @@
+"""Parquet files, and folders of them that are partitioned as in `year=2020/`."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+from urllib.parse import unquote
+
+from datacheck.options import Options
+from datacheck.sources.block import Block
+from datacheck.sources.file import File, Match
+from datacheck.sources.source import SHARD_BYTES, Damage, Shard, Source
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+#: Decoding through a buffer is as fast as a memory map, holds less, and survives a shrinking file.
+READ_BUFFER_BYTES = 1 << 16
+NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
+
+
+def match(file: File) -> Match:
+    if file.path.name in ("_metadata", "_common_metadata"):  # Copies of other files' footers.
+        return Match.NONE
+    if file.head.startswith(b"PAR1") and b"\0" in file.head:  # Text could start with these letters.
+        return Match.CONTENT
+    return Match.NAME if file.path.suffix.lower() in (".parquet", ".pq", ".parq") else Match.NONE
+
+
+def read(files: list[File], options: Options) -> list[Source]:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    from datacheck.sources import arrow
+
+    shards: list[Shard] = []
+    passed_over: dict[str, str] = {}
+    types: dict[str, pa.DataType] = {}
+    schema, index = None, tuple[str, ...]()
+    for file, partition in zip(files, _partitions(files), strict=True):
+        try:
+            with pq.ParquetFile(pa.OSFile(str(file.path))) as parquet:
+                footer = parquet.metadata
+                if schema is None or not schema.equals(parquet.schema_arrow, check_metadata=True):
+                    schema = parquet.schema_arrow
+                    index = arrow.pandas_index(schema, options)
+                    passed_over |= arrow.passed_over(schema, index)
+                    types |= {field.name: field.type for field in schema if field.type != pa.null()}
+        except (pa.ArrowException, OSError, ValueError) as error:
+            problem = f"the footer cannot be read ({arrow.reason(error)})"
+            shards.append(partial(iter, [Damage(str(file.path), problem, f"byte {file.size:,}")]))
+            continue
+        added = {name: value for name, value in partition.items() if name not in schema.names}
+        part = _Part(file.path, footer, index, added, types)
+        shards += [partial(part.read, groups) for groups in _runs(footer)]
+    return [Source("Parquet", shards, passed_over=passed_over)]
+
+
+@dataclass(frozen=True)
+class _Part:
+    path: Path
+    footer: pq.FileMetaData
+    index: tuple[str, ...]
+    partition: dict[str, pa.Scalar]
+    types: dict[str, pa.DataType]  #: from all files, for a column that is wholly null in this one
+
+    def read(self, groups: range) -> Iterator[Block | Damage]:
+        import pyarrow as pa
+
+        from datacheck.sources import arrow
+
+        for group in groups:
+            rows, problem = self.footer.row_group(group).num_rows, "it ends early"
+            try:
+                for batch in self._batches(group):
+                    yield arrow.block(self._completed(batch), str(self.path), self.index)
+                    rows -= batch.num_rows
+            except (pa.ArrowException, OSError) as error:
+                problem = arrow.reason(error)
+            if rows > 0:
+                first = self.footer.row_group(group).column(0)
+                start = first.dictionary_page_offset or first.data_page_offset
+                problem = f"row group {group} cannot be read ({problem})"
+                yield Damage(str(self.path), problem, f"byte {start:,}", rows)
+
+    def _completed(self, batch: pa.RecordBatch) -> pa.RecordBatch:
+        import pyarrow as pa
+
+        for position, field in enumerate(batch.schema):
+            if pa.types.is_null(field.type) and field.name in self.types:
+                nulls = pa.nulls(batch.num_rows, self.types[field.name])
+                batch = batch.set_column(position, field.name, nulls)
+        for name, value in self.partition.items():
+            batch = batch.append_column(name, pa.repeat(value, batch.num_rows))
+        return batch
+
+    def _batches(self, group: int) -> Iterator[pa.RecordBatch]:
+        import pyarrow as pa
+        import pyarrow.parquet as pq
+
+        from datacheck.sources import arrow
+
+        about = self.footer.row_group(group)
+        # Dictionary codes take far less room than their values, so count the cells as well.
+        cells = sum(about.column(column).num_values for column in range(about.num_columns))
+        size = max(about.total_byte_size, 8 * cells)
+        rows = arrow.rows_per_block(size / max(about.num_rows, 1), about.num_columns)
+        with pa.OSFile(str(self.path)) as stream:
+            parquet = pq.ParquetFile(
+                stream,
+                metadata=self.footer,
+                pre_buffer=False,
+                buffer_size=READ_BUFFER_BYTES,
+                page_checksum_verification=True,
+                coerce_int96_timestamp_unit="us",  # Nanoseconds wrap round after the year 2262.
+            )
+            # A lone row group cannot be cut into shards, but its columns decode side by side.
+            alone = self.footer.num_row_groups == 1 and size > 4 * SHARD_BYTES
+            yield from parquet.iter_batches(rows, [group], use_threads=alone)
+
+
+def _runs(footer: pq.FileMetaData) -> Iterator[range]:
+    """Consecutive row groups that fill a shard."""
+    start = size = 0
+    for group in range(footer.num_row_groups):
+        size += footer.row_group(group).total_byte_size
+        if size >= SHARD_BYTES or group == footer.num_row_groups - 1:
+            yield range(start, group + 1)
+            start, size = group + 1, 0
+
+
+def _partitions(files: list[File]) -> list[dict[str, pa.Scalar]]:
+    """The values that each file's folders give. A key holds integers if it does so everywhere."""
+    import pyarrow as pa
+
+    from datacheck.sources import arrow
+
+    found = [
+        dict(map(unquote, name.split("=", 1)) for name in file.folders if "=" in name[1:])
+        for file in files
+    ]
+    textual = {
+        key
+        for keys in found
+        for key, value in keys.items()
+        if value != NULL_PARTITION and not re.fullmatch(r"-?[0-9]{1,18}", value)
+    }
+
+    def scalar(key: str, value: str) -> pa.Scalar:
+        text = pa.nulls(1, pa.string()) if value == NULL_PARTITION else arrow.strings([value])
+        return (text if key in textual else text.cast(pa.int64()))[0]
+
+    return [{key: scalar(key, value) for key, value in keys.items()} for keys in found]

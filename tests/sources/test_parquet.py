@@ -1,0 +1,102 @@
+import pickle
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from datacheck.options import Options
+from datacheck.sources.file import File, Match
+from datacheck.sources.formats import parquet
+from tests.reading import Gathered, read_files
+from tests.sources.test_arrow import values
+
+
+@pytest.fixture
+def path(tmp_path):
+    path = tmp_path / "rows [é].bin"
+    plain = {"compression": "none", "use_dictionary": False, "write_page_checksum": True}
+    pq.write_table(pa.table({"a": np.arange(300)}), path, row_group_size=100, **plain)
+    return path
+
+
+def test_shards_follow_row_groups_and_can_be_pickled(path, monkeypatch):
+    monkeypatch.setattr(parquet, "SHARD_BYTES", 1)
+    assert parquet.match(File.at(path)) == Match.CONTENT
+    got = read_files(parquet, path)
+    assert values(got["a"]) == list(range(300))
+    [block] = pickle.loads(pickle.dumps(got.source.shards[2]))()
+    assert (block.columns["a"].values[0], block.files) == (200, (str(path),))
+
+
+def test_a_changed_value_costs_only_its_row_group(path):
+    stored = path.read_bytes()
+    path.write_bytes(stored.replace(np.int64(150).tobytes(), np.int64(151).tobytes()))
+    got = read_files(parquet, path)
+    [damage] = got.damage
+    assert (damage.records, got.size) == (100, 200)
+    assert "row group 1" in damage.problem
+    assert "checksum" in damage.problem
+
+
+@pytest.mark.parametrize("keep", [0, 3, 1000])
+def test_a_cut_file_is_damage_and_the_others_are_read(path, tmp_path, keep):
+    cut = tmp_path / "cut.parquet"
+    cut.write_bytes(path.read_bytes()[:keep])
+    assert parquet.match(File.at(cut)) >= Match.NAME
+    got = read_files(parquet, cut, path)
+    assert ([damage.file for damage in got.damage], got.size) == ([str(cut)], 300)
+
+
+def test_partition_folders_add_columns(path):
+    folders = [("year=2020", "city=S%C3%A3o"), (f"year={parquet.NULL_PARTITION}", "city=7")]
+    [source] = parquet.read([File.at(path, names) for names in folders], Options())
+    got = Gathered(source)
+    assert values(got["year"]) == [2020] * 300 + [None] * 300
+    assert values(got["city"]) == ["São"] * 300 + ["7"] * 300
+
+
+def test_a_column_without_values_takes_its_type_from_other_files(path, tmp_path):
+    pq.write_table(pa.table({"a": [None]}), path)
+    pq.write_table(pa.table({"a": ["word"]}), tmp_path / "other.parquet")
+    column = read_files(parquet, path, tmp_path / "other.parquet")["a"]
+    assert (column.kind, values(column)) == ("text", [None, "word"])
+
+
+def test_a_saved_index_is_not_a_feature(path):
+    times = pd.to_datetime(["2020-01-01", "2020-03-05"])
+    pd.DataFrame({"a": [1, 2]}, index=times).to_parquet(path)
+    got = read_files(parquet, path)
+    assert got.names == ["a"]
+    np.testing.assert_array_equal(got.blocks[0].times, times.values)
+
+
+@pytest.mark.parametrize(
+    ("name", "rows", "nulls", "nans"),
+    [
+        ("alltypes_dictionary", 2, 0, 0),
+        ("alltypes_plain", 8, 0, 0),
+        ("byte_stream_split.zstd", 300, 0, 0),
+        ("datapage_v2.snappy", 5, 3, 0),
+        ("fixed_length_decimal", 24, 0, 0),
+        ("float16_nonzeros_and_nans", 8, 1, 1),
+        ("int32_with_null_pages", 1000, 275, 0),
+        ("list_columns", 3, 1, 0),
+        ("nan_in_stats", 2, 0, 1),
+        ("nested_lists.snappy", 3, 0, 0),
+        ("nullable.impala", 7, 11 + 1, 0),  # One struct is present, with every field null.
+        ("nulls.snappy", 8, 8, 0),  # All inside a struct.
+        ("single_nan", 1, 1, 0),
+    ],
+)
+def test_conformance_files(real_data, name, rows, nulls, nans):
+    got = read_files(parquet, real_data / "parquet_conformance" / f"{name}.parquet")
+    cells = {name: values(got[name]) for name in got.names}
+    # A stored column is null where every feature that came from it is missing.
+    stored = {}
+    for feature, column in cells.items():
+        stored.setdefault(feature.split(".")[0], []).append([cell is None for cell in column])
+    assert (got.size, got.damage, got.source.passed_over) == (rows, [], {})
+    assert sum(np.all(features, axis=0).sum() for features in stored.values()) == nulls
+    assert sum(cell != cell for column in cells.values() for cell in column) == nans
