@@ -1,3 +1,4 @@
+import io
 import pickle
 
 import numpy as np
@@ -5,6 +6,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from PIL import Image
 
 from datacheck.options import Options
 from datacheck.sources.file import File, Match
@@ -37,6 +39,7 @@ def test_a_changed_value_costs_only_its_row_group(path):
     [damage] = got.damage
     assert (damage.records, got.size) == (100, 200)
     assert "row group 1" in damage.problem
+    assert damage.at == "row 100"
     assert "checksum" in damage.problem
 
 
@@ -47,6 +50,17 @@ def test_a_cut_file_is_damage_and_the_others_are_read(path, tmp_path, keep):
     assert parquet.match(File.at(cut)) >= Match.NAME
     got = read_files(parquet, cut, path)
     assert ([damage.file for damage in got.damage], got.size) == ([str(cut)], 300)
+
+
+def test_any_byte_of_the_footer_may_be_wrong(path):
+    pq.write_table(pa.table({"a": [1, 2], "b": [["x"], []]}), path, store_schema=False)
+    stored = path.read_bytes()
+    footer = int.from_bytes(stored[-8:-4], "little") + 8
+    for at in range(len(stored) - footer, len(stored)):
+        for flip in (0x10, 0x03):
+            path.write_bytes(stored[:at] + bytes([stored[at] ^ flip]) + stored[at + 1 :])
+            got = read_files(parquet, path)
+            assert got.damage or got.size == 2, at
 
 
 def test_partition_folders_add_columns(path):
@@ -62,6 +76,19 @@ def test_a_column_without_values_takes_its_type_from_other_files(path, tmp_path)
     pq.write_table(pa.table({"a": ["word"]}), tmp_path / "other.parquet")
     column = read_files(parquet, path, tmp_path / "other.parquet")["a"]
     assert (column.kind, values(column)) == ("text", [None, "word"])
+
+
+def test_encoded_images_are_decoded(path):
+    image, encoded = np.arange(24, dtype=np.uint8).reshape(2, 4, 3), io.BytesIO()
+    Image.fromarray(image).save(encoded, "PNG")
+    png = encoded.getvalue()
+    cells = [{"bytes": data, "path": "a.png"} for data in (png, None, png, png[:40])]
+    pq.write_table(pa.table({"image": cells, "label": [0, 1, 2, 3]}), path, row_group_size=2)
+    got = read_files(parquet, path)
+    assert values(got["image"]) == [image.tolist(), None, image.tolist(), None]
+    assert values(got["label"]) == [0, 1, 2, 3]
+    assert [(damage.at, damage.records) for damage in got.damage] == [("row 3", 0)]
+    assert list(got.source.passed_over) == ["image.path"]
 
 
 def test_a_saved_index_is_not_a_feature(path):

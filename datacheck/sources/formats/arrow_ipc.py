@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -78,7 +79,12 @@ def _read(file: File, index: tuple[str, ...], run: range | None) -> Iterator[Blo
             try:
                 batch = reader.get_batch(number) if run else reader.read_next_batch()
                 batch.validate(full=True)  # Its offsets come straight from the file.
-                yield from arrow.blocks(batch, str(file.path), index)
+                for item in arrow.blocks(batch, str(file.path), index):
+                    yield (
+                        replace(item, at=f"record batch {number:,}, {item.at}")
+                        if isinstance(item, Damage)
+                        else item
+                    )
             except StopIteration:
                 return
             except (pa.ArrowException, OSError) as error:

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import unquote
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 
 #: Decoding through a buffer is as fast as a memory map, holds less, and survives a shrinking file.
 READ_BUFFER_BYTES = 1 << 16
+PROBE_ROWS = 8
 NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 
 
@@ -57,7 +59,12 @@ def read(files: list[File], options: Options) -> list[Source]:
             continue
         added = {name: value for name, value in partition.items() if name not in schema.names}
         part = _Part(file.path, footer, index, added, types)
-        shards += [partial(part.read, groups) for groups in _runs(footer)]
+        shards += [partial(part.read, *run) for run in _runs(footer)]
+        listed = sum(footer.row_group(group).num_rows for group in range(footer.num_row_groups))
+        if listed < footer.num_rows:
+            problem = f"the footer counts {footer.num_rows:,} rows, and its row groups {listed:,}"
+            lost = Damage(str(file.path), problem, records=footer.num_rows - max(listed, 0))
+            shards.append(partial(iter, [lost]))
     return [Source("Parquet", shards, passed_over=passed_over)]
 
 
@@ -69,24 +76,26 @@ class _Part:
     partition: dict[str, pa.Scalar]
     types: dict[str, pa.DataType]  #: from all files, for a column that is wholly null in this one
 
-    def read(self, groups: range) -> Iterator[Block | Damage]:
+    def read(self, groups: range, first_row: int) -> Iterator[Block | Damage]:
         import pyarrow as pa
 
         from datacheck.sources import arrow
+        from datacheck.sources.arrow.images import decoded
 
+        end = first_row
         for group in groups:
             rows, problem = self.footer.row_group(group).num_rows, "it ends early"
+            end += rows
             try:
                 for batch in self._batches(group):
-                    yield arrow.block(self._completed(batch), str(self.path), self.index)
+                    block = arrow.block(self._completed(batch), str(self.path), self.index)
+                    yield from decoded(block, end - rows)
                     rows -= batch.num_rows
             except (pa.ArrowException, OSError) as error:
                 problem = arrow.reason(error)
             if rows > 0:
-                first = self.footer.row_group(group).column(0)
-                start = first.dictionary_page_offset or first.data_page_offset
                 problem = f"row group {group} cannot be read ({problem})"
-                yield Damage(str(self.path), problem, f"byte {start:,}", rows)
+                yield Damage(str(self.path), problem, f"row {end - rows:,}", rows)
 
     def _completed(self, batch: pa.RecordBatch) -> pa.RecordBatch:
         import pyarrow as pa
@@ -105,11 +114,9 @@ class _Part:
 
         from datacheck.sources import arrow
 
+        # Asking `about.column()` for exact sizes would abort the process on a corrupt footer.
         about = self.footer.row_group(group)
-        # Dictionary codes take far less room than their values, so count the cells as well.
-        cells = sum(about.column(column).num_values for column in range(about.num_columns))
-        size = max(about.total_byte_size, 8 * cells)
-        rows = arrow.rows_per_block(size / max(about.num_rows, 1), about.num_columns)
+        row_bytes = max(about.total_byte_size / max(about.num_rows, 1), 8 * about.num_columns)
         with pa.OSFile(str(self.path)) as stream:
             parquet = pq.ParquetFile(
                 stream,
@@ -119,19 +126,26 @@ class _Part:
                 page_checksum_verification=True,
                 coerce_int96_timestamp_unit="us",  # Nanoseconds wrap round after the year 2262.
             )
+            if any(map(pa.types.is_nested, self.types.values())):  # Lists can pack a thousandfold.
+                for probe in islice(
+                    parquet.iter_batches(PROBE_ROWS, [group], use_threads=False), 1
+                ):
+                    row_bytes = max(row_bytes, probe.nbytes / PROBE_ROWS)
+            rows = arrow.rows_per_block(row_bytes, about.num_columns)
             # A lone row group cannot be cut into shards, but its columns decode side by side.
-            alone = self.footer.num_row_groups == 1 and size > 4 * SHARD_BYTES
+            alone = self.footer.num_row_groups == 1 and about.total_byte_size > 4 * SHARD_BYTES
             yield from parquet.iter_batches(rows, [group], use_threads=alone)
 
 
-def _runs(footer: pq.FileMetaData) -> Iterator[range]:
-    """Consecutive row groups that fill a shard."""
-    start = size = 0
+def _runs(footer: pq.FileMetaData) -> Iterator[tuple[range, int]]:
+    """Consecutive row groups that fill a shard, and the number of rows before them."""
+    start = size = before = rows = 0
     for group in range(footer.num_row_groups):
         size += footer.row_group(group).total_byte_size
+        rows += footer.row_group(group).num_rows
         if size >= SHARD_BYTES or group == footer.num_row_groups - 1:
-            yield range(start, group + 1)
-            start, size = group + 1, 0
+            yield range(start, group + 1), before
+            start, size, before = group + 1, 0, rows
 
 
 def _partitions(files: list[File]) -> list[dict[str, pa.Scalar]]:
@@ -140,10 +154,8 @@ def _partitions(files: list[File]) -> list[dict[str, pa.Scalar]]:
 
     from datacheck.sources import arrow
 
-    found = [
-        dict(map(unquote, name.split("=", 1)) for name in file.folders if "=" in name[1:])
-        for file in files
-    ]
+    pairs = ([name.partition("=") for name in file.folders] for file in files)
+    found = [{unquote(k): unquote(v) for k, equals, v in parts if k and equals} for parts in pairs]
     textual = {
         key
         for keys in found

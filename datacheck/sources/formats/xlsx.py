@@ -1,7 +1,8 @@
-"""Excel workbooks. The first sheet with data is written out as CSV, and read as that."""
+"""Excel workbooks. The largest sheet is written out as CSV, and read as that."""
 
 import csv
 import io
+import re
 from dataclasses import replace
 
 from datacheck.options import Options
@@ -15,9 +16,7 @@ SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
 def match(file: File) -> Match:
     if file.path.name.startswith("~$"):  # Excel's lock on a workbook that is open.
         return Match.NONE
-    if file.head.startswith(b"PK\3\4") and (
-        b"xl/workbook" in file.head or b"xl/worksheets" in file.head or b"xl/theme" in file.head
-    ):
+    if re.match(rb"(?s)PK\x03\x04.*xl/(workbook|worksheets|theme)", file.head):
         return Match.DIALECT
     return Match.NAME if file.path.suffix.lower() in SUFFIXES else Match.NONE
 
@@ -27,27 +26,31 @@ def read(files: list[File], options: Options) -> list[Source]:
     from datacheck.sources.formats.csv.table import read_tables
 
     passed_over: dict[str, str] = {}
-    sheets = [_first_sheet(file, passed_over) for file in files]
+    sheets = [_largest_sheet(file, passed_over) for file in files]
     source = read_tables("Excel", find_layouts(sheets, replace(options, delimiter=",")), options)
     return [replace(source, passed_over=passed_over | source.passed_over)]
 
 
-def _first_sheet(file: File, passed_over: dict[str, str]) -> Text | Damage:
+def _largest_sheet(file: File, passed_over: dict[str, str]) -> Text | Damage:
     from python_calamine import CalamineError, CalamineWorkbook
 
     content = io.StringIO()
     try:
-        with file.path.open("rb") as stream, CalamineWorkbook.from_filelike(stream) as workbook:
-            for name in workbook.sheet_names:
-                if content.tell():
-                    passed_over[f"{file.path.name}, sheet {name}"] = "only the first sheet is read"
-                    continue
-                sheet = workbook.get_sheet_by_name(name)
-                if sheet.start:
-                    content.write("\n" * sheet.start[0])  # So that lines are the sheet's rows.
-                    rows = ([_spelt(cell) for cell in row] for row in sheet.to_python())
-                    csv.writer(content, lineterminator="\n").writerows(rows)
-    except (CalamineError, OSError) as error:
+        stream = io.BytesIO(file.path.read_bytes())  # By path, it would trust the extension.
+        with CalamineWorkbook.from_filelike(stream) as workbook:
+            sheets = [
+                workbook.get_sheet_by_name(name, load_merged_cells=False)
+                for name in workbook.sheet_names
+            ]
+            largest = max(sheets, key=lambda sheet: sheet.height * sheet.width)
+            for sheet in sheets:
+                if sheet is not largest and sheet.start:
+                    name = f"{file.path.name}, sheet {sheet.name}"
+                    passed_over[name] = f"only the largest sheet, {largest.name}, is read"
+            rows = largest.to_python(skip_empty_area=False)  # So that lines are the sheet's rows.
+            margin = largest.start[1] if largest.start else 0
+            csv.writer(content).writerows(map(_spelt, row[margin:]) for row in rows)
+    except (CalamineError, OSError, ValueError) as error:
         return Damage(str(file.path), f"the workbook cannot be read ({error})")
     return Text(file.path, seekable=True, content=content.getvalue().encode())
 

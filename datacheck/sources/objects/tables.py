@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -13,7 +14,7 @@ import numpy as np
 from datacheck.arrays import Array
 from datacheck.options import Options
 from datacheck.sources.block import Block, Column
-from datacheck.sources.source import Shard, Source
+from datacheck.sources.source import Damage, Shard, Source
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -54,7 +55,8 @@ def _read_arrow(data: Any, options: Options) -> Source:
         data = pa.table([data], [UNNAMED])
     index = arrow.pandas_index(data.schema, options)
     shards: list[Shard] = [
-        partial(arrow.blocks, data[rows], None, index) for rows in _cuts(data, len(data))
+        partial(arrow.blocks, data[rows], None, index, rows.start)
+        for rows in _cuts(data, len(data))
     ]
     return Source("Arrow table", shards, passed_over=arrow.passed_over(data.schema, index))
 
@@ -102,13 +104,7 @@ def _read_pandas(data: Any, options: Options) -> Source:
         times = (data.index.tz_convert(None) if data.index.tz else data.index).to_numpy()
     cells = sum(np.size(cell) for column in tensors.values() for cell in column[:64])
     shards: list[Shard] = [
-        partial(
-            _pandas_blocks,
-            table[rows],
-            {name: column[rows] for name, column in tensors.items()},
-            None if times is None else times[rows],
-            rows.stop - rows.start,
-        )
+        partial(_pandas_blocks, table, tensors, times, rows)
         for rows in _cuts(table, len(data), 8 * cells / np.clip(len(data), 1, 64))
     ]
     passed_over |= arrow.passed_over(table.schema)
@@ -129,14 +125,16 @@ def _convert(series: Any) -> pa.Array | Array | None:
         values = series.to_numpy(dtype.newbyteorder("="))
         return values if dtype.kind == "c" or dtype.itemsize > 8 else pa.array(values)
     if dtype == np.dtype(object):
-        cells = series.dropna()
+        missing, cells = series.isna().to_numpy(), series.dropna()
         kinds = set(map(type, cells))
-        # Arrow takes only flat arrays, drops their masks and turns NaN in a list into null.
-        if kinds and all(issubclass(kind, np.ndarray | list | tuple) for kind in kinds):
-            if all(map(_is_tensor, cells)):
-                return np.where(series.isna(), np.array(None), series.to_numpy())
-        elif any(
-            kind.__repr__ is object.__repr__ and kind.__str__ is object.__str__ for kind in kinds
+        if kinds and kinds <= {np.ndarray, list, tuple}:
+            with suppress(pa.ArrowException, OverflowError):  # `from_pandas` would hide NaN.
+                return pa.array(series.to_numpy(), mask=missing, from_pandas=False)
+        # Arrow takes only flat arrays, and would drop their masks.
+        if kinds and all(map(_is_array_type, kinds)) and all(map(_is_tensor, cells)):
+            return np.where(missing, np.array(None), series.to_numpy())
+        if any(
+            " at 0x" in str(cell) and not isinstance(cell, str | bytes) for cell in cells.head()
         ):
             return None  # As text they would be memory addresses.
     try:
@@ -144,6 +142,11 @@ def _convert(series: Any) -> pa.Array | Array | None:
     except (pa.ArrowException, OverflowError, TypeError, UnicodeError):  # Mixed types.
         text = series.astype(object).map(str, na_action="ignore")
         return pa.array(text.str.encode("utf-8", "replace"), pa.large_binary(), from_pandas=True)
+
+
+def _is_array_type(kind: type) -> bool:
+    array = hasattr(kind, "__array__") or hasattr(kind, "__array_interface__")
+    return (array and not issubclass(kind, np.generic)) or issubclass(kind, list | tuple)
 
 
 def _is_tensor(cell: Any) -> bool:
@@ -154,21 +157,17 @@ def _is_tensor(cell: Any) -> bool:
 
 
 def _pandas_blocks(
-    table: pa.Table, tensors: dict[str, Array], times: Array | None, size: int
-) -> Iterator[Block]:
+    table: pa.Table, tensors: dict[str, Array], times: Array | None, rows: slice
+) -> Iterator[Block | Damage]:
     from datacheck.sources import arrow
+    from datacheck.sources.arrow.images import decoded, stack
 
-    stacked = {name: _stack(cells) for name, cells in tensors.items()}
-    yield Block(arrow.block(table).columns | stacked, size, times=times)
-
-
-def _stack(cells: Array) -> Column:
-    if cells.dtype != np.dtype(object):
-        return Column.of(cells)
-    missing = np.array([cell is None for cell in cells])
-    blank = np.zeros_like(np.asarray(cells[missing.argmin()] if not missing.all() else []))
-    column = Column.stack([blank if cell is None else cell for cell in cells])
-    return replace(column, missing=missing if missing.any() else None)
+    columns = arrow.block(table[rows]).columns
+    for name, cells in tensors.items():
+        objects = cells.dtype == np.dtype(object)
+        columns[name] = stack(list(cells[rows])) if objects else Column.of(cells[rows])
+    block = Block(columns, rows.stop - rows.start, times=None if times is None else times[rows])
+    return decoded(block, rows.start)
 
 
 def _cuts(table: pa.Table, rows: int, more_row_bytes: float = 0) -> list[slice]:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import islice, pairwise
+from itertools import compress, islice, pairwise
 
 from datacheck.errors import UsageError
 from datacheck.options import Options
@@ -22,6 +22,7 @@ from datacheck.sources.formats.csv.text import STEP_BYTES, Text
 from datacheck.sources.source import Damage
 
 SAMPLE_LINES = 8
+TITLE_ROWS = 20
 POINT, COMMA = re.compile(NUMBER["."]), re.compile(NUMBER[","])
 VALUE = re.compile(rf"{NUMBER['.']}|{NUMBER[',']}|\d+[-/.:]\w+[-/.:]\d.*|(?i:true|false)")
 
@@ -130,12 +131,15 @@ def _first_row(records: list[Record], width: int, typed: list[int]) -> int:
             continue
         if cells[:2] == [cells[0], str(width - 1)] and cells[0].isdigit() and _words(cells, typed):
             continue  # scikit-learn's files open with their shape and their class names.
-        above_header = len(_words(following.cells, typed)) > len(typed) / 2
-        apart = following.line > record.line + 1 or cells[0].startswith("#")
-        if above_header and (apart or filled(record) < filled(following) - (not cells[0])):
+        later = records[at + 1 : at + TITLE_ROWS]
+        headers = [row for row in later if len(_words(row.cells, typed)) > len(typed) / 2]
+        comment = cells[0].startswith("#") and bool(headers)
+        apart = following.line > record.line + 1 and following in headers
+        fuller = any(filled(row) > filled(record) + (not cells[0]) for row in headers)
+        if comment or apart or fuller:
             continue
         lone_word = filled(record) == 1 and cells[0] and not VALUE.fullmatch(cells[0])
-        if lone_word and filled(following) > 1 and (width > 2 or not typed):
+        if lone_word and (width > 2 or not typed) and any(filled(row) > 1 for row in later):
             continue
         if not any(map(str.strip, cells[width:])):
             return at
@@ -146,12 +150,14 @@ def _is_header(cells: list[str], rest: list[Record], typed: list[int]) -> bool:
     below = [record.cells for record in rest if len(record.cells) >= len(cells)]
     if not below:
         return not any(map(VALUE.fullmatch, cells))
-    if not typed:  # A name does not come again in its own column, but a category does.
-        again = sum(any(row[at] == cell for row in below) for at, cell in enumerate(cells) if cell)
-        return again <= len(cells) / 2
+    # A name does not come again in its own column, but a category does.
+    again = (any(row[at] == cell for row in below) for at, cell in enumerate(cells))
+    if not typed:
+        return sum(compress(again, cells)) <= len(cells) / 2
     words = len(_words(cells, typed))
     values = sum(bool(VALUE.fullmatch(cells[at])) for at in typed if at < len(cells))
-    return words >= max(values, 1) or (_counts_up(cells) and not _counts_up(below[0]))
+    numbered = _counts_up(cells) and not _counts_up(below[0]) and not all(again)
+    return numbered or words >= max(values, 1)
 
 
 def _counts_up(cells: list[str]) -> bool:

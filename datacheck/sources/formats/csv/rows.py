@@ -16,6 +16,7 @@ from datacheck.sources.formats.csv.parser import Parser, Rows
 from datacheck.sources.formats.csv.readings import FALSE, TRUE
 from datacheck.sources.formats.csv.text import Piece
 
+LINE_END = re.compile(rb"\r\n?|\n")
 EMPTY_ROW = re.compile(rb'\n(?:[ \t,;|\r]*+|(?:""[\t,;|])++""\r?)\n')
 
 
@@ -36,7 +37,7 @@ class Layout(Parser):
 
     def parse(self, piece: Piece, as_text: Collection[str]) -> Rows:
         skipped = max(self.first_line - piece.line, 0)
-        data = b"".join(piece.data.split(b"\n", skipped)[skipped:])
+        data = b"".join(LINE_END.split(piece.data, skipped)[skipped:]) if skipped else piece.data
         data = data if piece.offset else data.removeprefix("\ufeff".encode())
         end = data.find(b"\n", len(data.rstrip(PADDING.encode())))
         data, line = data if end < 0 else data[: end + 1], piece.line + skipped

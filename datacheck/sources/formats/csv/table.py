@@ -52,7 +52,8 @@ def read_tables(format: str, parsers: Iterable[Parser | Damage], options: Option
             continue
         for line, title in file.titles.items():
             passed_over[f"{file.text.path.name}, line {line}"] = f"above the table: {title[:60]!r}"
-        empty = {name for name in file.spare if survey.tallies.get(name, Tally()).padding}
+        empty = {name for name in file.spare if name in chosen and survey.tallies[name].padding}
+        passed_over |= {f"column {name}": "it has no name and no values" for name in sorted(empty)}
         index = []
         if file.index and chosen.get(file.index) and not arrow.has_role(file.index, options):
             index = [file.index]

@@ -12,6 +12,7 @@ from datacheck.sources import arrow
 from datacheck.sources.formats.csv.readings import (
     FLOATS,
     SPELT_TIMES,
+    TIME,
     Reading,
     native_readings,
     readings,
@@ -101,7 +102,8 @@ class Tally:
         candidates = readings(decimal) + (SPELT_TIMES if self.misfits else [])
         best = max(candidates, key=lambda reading: self.fits.get(reading.name, 0))
         fits = self.fits.get(best.name, 0)
-        if "%" in best.name and list(self.fits.values()).count(fits) > 1:
+        tied = list(self.fits.values()).count(fits) > 1
+        if tied and best.type == TIME and fits > self.filled / 2:
             return None, "read as text, because its dates could be day first or month first"
         strays = self.filled - fits
         words = _few(self.misfits.get(best.name, []), self.words)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import codecs
 import gzip
 import io
+import re
 import zlib
 from collections.abc import Iterator
 from contextlib import suppress
@@ -50,7 +51,8 @@ class Text:
         except LookupError:
             raise UsageError(f"--encoding {encoding} is not a known text encoding") from None
         encoding = codecs.lookup(encoding).name
-        plain = encoding == "utf-8" and not text.compressed and b"\n" in file.head
+        lone_returns = re.search(rb"\r[^\n]", file.head)
+        plain = encoding == "utf-8" and not (text.compressed or lone_returns)
         return replace(text, encoding=encoding, seekable=plain)
 
     def pieces(self, size: int, quote: bytes = b"") -> Iterator[Piece | Damage]:

@@ -1,0 +1,70 @@
+"""Arrow tables as blocks. Every table format and data frame comes through here."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+import pyarrow as pa
+
+from datacheck.options import Options
+from datacheck.sources.arrow.buffers import is_number, numbers, strings, whole
+from datacheck.sources.arrow.columns import columns_of, distinct
+from datacheck.sources.arrow.images import decoded
+from datacheck.sources.block import BLOCK_BYTES, Block, Column
+from datacheck.sources.source import Damage
+
+__all__ = ["distinct", "numbers", "strings", "whole"]
+
+INDEX_REASON = "a pandas index is not a feature"
+
+#: Each column of a block has a fixed cost, so a wide table gets this much room for each.
+COLUMN_BYTES = 8 << 10
+
+
+def blocks(
+    table: pa.Table, file: str | None = None, index: Sequence[str] = (), first_row: int = 0
+) -> Iterator[Block | Damage]:
+    """Cut a table or record batch into blocks. `index` names columns that are not features."""
+    step = rows_per_block(table.nbytes / max(table.num_rows, 1), table.num_columns)
+    for start in range(0, table.num_rows, step):
+        part = table if step >= table.num_rows else table.slice(start, step)
+        yield from decoded(block(part, file, index), first_row + start)
+
+
+def block(table: pa.Table, file: str | None = None, index: Sequence[str] = ()) -> Block:
+    """The whole table, with any images still encoded."""
+    columns = {name: column for name, column in columns_of(table) if isinstance(column, Column)}
+    indices = [columns.pop(name) for name in index if name in columns]
+    times = next((column.values for column in indices if column.kind == "time"), None)
+    return Block(columns, table.num_rows, (file,) if file else (), times)
+
+
+def passed_over(schema: pa.Schema, index: Sequence[str] = ()) -> dict[str, str]:
+    """The columns that `block` leaves out, and why."""
+    odd = [field for field in schema if not is_number(field.type)]
+    empty = pa.Table.from_arrays([pa.nulls(0, field.type) for field in odd], schema=pa.schema(odd))
+    reasons = {name: reason for name, reason in columns_of(empty) if isinstance(reason, str)}
+    return reasons | dict.fromkeys(index, INDEX_REASON)
+
+
+def pandas_index(schema: pa.Schema, options: Options) -> tuple[str, ...]:
+    """The columns in which pandas saved its index, unless the user gave them a role."""
+    saved = (schema.pandas_metadata or {}).get("index_columns", [])
+    return tuple(
+        name
+        for name in schema.names
+        if (name in saved or re.fullmatch(r"__index_level_\d+__", name))
+        and not has_role(name, options)
+    )
+
+
+def has_role(name: str, options: Options) -> bool:
+    return name in (options.label, options.group, options.time, *options.features)
+
+
+def rows_per_block(row_bytes: float, columns: int) -> int:
+    return max(1, int(max(BLOCK_BYTES, COLUMN_BYTES * columns) / max(row_bytes, 8)))
+
+
+def reason(error: Exception) -> str:
+    """A library's complaint, short enough for a clause."""
+    return str(error).strip().partition("\n")[0].rstrip(".")[:160] or type(error).__name__
