@@ -3,8 +3,8 @@
     stream  ->  framing  ->  parser  ->  columns  ->  blocks
     bytes       records      a table     features     Block and Damage
 
-`memory` and `checksum` serve the kernels. `schema` remembers what each feature holds, and
-`tensors` decodes the bytes features that hold tensors.
+`memory`, `checksum` and `wire` serve the kernels. `schema` remembers what each feature holds, and
+`encoded` decodes the bytes features that hold images or tensors.
 """
 
 import re

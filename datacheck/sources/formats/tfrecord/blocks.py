@@ -4,18 +4,17 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 
 import numpy as np
 
 from datacheck.arrays import Array
-from datacheck.sources import pixels
-from datacheck.sources.block import BLOCK_BYTES, Block, Column
+from datacheck.sources.block import Block, Column
 from datacheck.sources.file import File
-from datacheck.sources.formats.tfrecord import columns, tensors
+from datacheck.sources.formats.tfrecord import columns
+from datacheck.sources.formats.tfrecord.encoded import decode_rows
 from datacheck.sources.formats.tfrecord.framing import Part, Records, read_records
 from datacheck.sources.formats.tfrecord.parser import (
-    MAX_DECODED_BYTES,
     MAX_FEATURES,
     TOO_MANY_FEATURES,
     Parser,
@@ -91,85 +90,36 @@ def _blocks(part: Part, table: Table, schema: Schema) -> Iterator[Block | Damage
             continue
         feature = schema.feature(table, cells)
         for row in np.flatnonzero((cells.kinds != feature.kind) & (cells.kinds != NO_KIND)):
-            here, elsewhere = _KIND_NAMES[cells.kinds[row]], _KIND_NAMES[feature.kind]
-            problems[int(row)] = f"feature {feature.name} is {here} here but {elsewhere} elsewhere"
+            problems[int(row)] = _other_kind(feature, cells.kinds[row])
         if feature.content in ("image", "tensor"):
             encoded[feature] = columns.strings(table, cells, feature)
         else:
             gather = columns.text if feature.kind == BYTES else columns.numbers
             plain[feature.name] = gather(table, cells, feature)
 
-    for rows, decoded in _decode(table, encoded, problems):
-        block = Block(plain, len(table.offsets), (str(part.path),))
-        if len(rows) < block.size:
-            block = _take(block, np.asarray(rows))
+    whole = Block(plain, len(table.offsets), (str(part.path),))
+    for rows, decoded in decode_rows(table, encoded, problems):
+        block = whole.slice(rows.start, rows.stop) if len(rows) < whole.size else whole
         block = replace(block, columns=block.columns | decoded)
-        bad = {row - rows.start: problems[row] for row in sorted(problems) if row in rows}
+        bad_rows = filter(problems.__contains__, rows) if problems else ()
+        bad = {row - rows.start: problems[row] for row in bad_rows}
         yield from _without(block, bad, part, table.offsets[rows.start :])
 
 
-def _decode(
-    table: Table, encoded: dict[Feature, Column], problems: dict[int, str]
-) -> Iterator[tuple[range, dict[str, Column]]]:
-    """Decode images and tensors, a block's worth of rows at a time. Failures join `problems`."""
-    count = len(table.offsets)
-    if not encoded:
-        yield range(count), {}
-        return
-    data = table.data.data
-    spans = [(column.values.tolist(), column.bounds.tolist()) for column in encoded.values()]
-    samples: list[list[Array | None]] = []
-    size = 0
-    for row in range(count):
-        samples.append([])
-        for feature, (places, bounds) in zip(encoded, spans, strict=True):
-            values = [data[at : at + n] for at, n in places[bounds[row] : bounds[row + 1]] if n]
-            sample = None
-            try:
-                if values and row not in problems:
-                    sample = _decode_sample(feature, values, MAX_DECODED_BYTES - size)
-                    size += sample.nbytes
-            except ValueError as error:
-                problems[row] = f"feature {feature.name} cannot be decoded: {error}"
-            samples[-1].append(sample)
-        if size >= BLOCK_BYTES or row == count - 1:
-            by_feature = zip(encoded, zip(*samples, strict=True), strict=True)
-            stacked = {f.name: _stack(s) for f, s in by_feature if any(x is not None for x in s)}
-            yield range(row + 1 - len(samples), row + 1), stacked
-            samples, size = [], 0
-
-
-def _decode_sample(feature: Feature, values: list[memoryview], room: int) -> Array:
-    decode = pixels.decode if feature.content == "image" else tensors.decode
-    arrays = []
-    for value in values:
-        arrays.append(decode(value))
-        if (room := room - arrays[-1].nbytes) < 0:
-            raise ValueError("the record takes over the limit of 4 GiB")
-    if feature.is_scalar and len(arrays) == 1:
-        return arrays[0]
-    if len({array.shape for array in arrays}) == 1:
-        return np.stack(arrays)
-    return np.concatenate(arrays, axis=None)
-
-
-def _stack(samples: tuple[Array | None, ...]) -> Column:
-    """A column of copies, since the samples may be views of the buffer that is read into."""
-    present = [sample for sample in samples if sample is not None]
-    missing = np.array([sample is None for sample in samples])
-    blank = present[0]
-    is_uniform = len({sample.shape for sample in present}) == 1
-    if is_uniform and blank.nbytes * len(samples) <= 4 * BLOCK_BYTES + blank.nbytes:
-        blank = np.zeros(blank.shape, blank.dtype)
-        column = Column.of(np.array([blank if sample is None else sample for sample in samples]))
-    else:
-        blank = np.zeros((0,) * max(blank.ndim, 1), blank.dtype)
-        column = Column.stack([blank if sample is None else sample for sample in samples])
-    return replace(column, missing=missing if missing.any() else None)
+@lru_cache
+def _other_kind(feature: Feature, kind: int) -> Damage:
+    here, elsewhere = _KIND_NAMES[kind], _KIND_NAMES[feature.kind]
+    return Damage(
+        None,
+        f"feature {feature.name} is {here} here but {elsewhere} elsewhere",
+        cause="The writer chose the kind of list from the type of each value. "
+        "tf.io.parse_example takes one kind for a feature, and fails on any other.",
+        fix=f"Write {feature.name} with the same kind of list in every record.",
+    )
 
 
 def _without(
-    block: Block, problems: dict[int, str], part: Part, offsets: Array
+    block: Block, problems: dict[int, Damage], part: Part, offsets: Array
 ) -> Iterator[Block | Damage]:
     """The block's sound rows, with damage in place of the others."""
     if not problems:
@@ -178,18 +128,15 @@ def _without(
         start = 0
         for row in [*problems, block.size]:
             if start < row:
-                yield _take(block, np.arange(start, row))
+                yield block.slice(start, row)
             if row in problems:
                 yield part.damage(offsets[row], problems[row])
             start = row + 1
     else:
         if len(problems) < block.size:
-            yield _take(block, np.delete(np.arange(block.size), list(problems)))
+            rows = np.delete(np.arange(block.size), list(problems))
+            sound = {name: column.take(rows) for name, column in block.columns.items()}
+            yield replace(block, columns=sound, size=len(rows))
         first = {problem: row for row, problem in reversed(problems.items())}
         for problem, count in Counter(problems.values()).items():
             yield replace(part.damage(offsets[first[problem]], problem), records=count)
-
-
-def _take(block: Block, rows: Array) -> Block:
-    taken = {name: column.take(rows) for name, column in block.columns.items()}
-    return replace(block, columns=taken, size=len(rows))

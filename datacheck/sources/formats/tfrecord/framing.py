@@ -1,7 +1,7 @@
 """Cut a file into records, verify both checksums of each, and find the way back after damage."""
 
 from collections.abc import Generator, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from io import RawIOBase
 from pathlib import Path
 
@@ -39,9 +39,11 @@ class Part:
     start: int = 0
     stop: int | None = None
 
-    def damage(self, offset: int, problem: str) -> Damage:
+    def damage(self, offset: int, problem: str | Damage) -> Damage:
+        """Place a problem, which may come with its cause and fix, in this file."""
+        damage = Damage(None, problem) if isinstance(problem, str) else problem
         at = f"byte {offset:,}" + (" after decompression" if self.compression else "")
-        return Damage(str(self.path), problem, at)
+        return replace(damage, file=str(self.path), at=at)
 
 
 @dataclass(frozen=True)
@@ -68,7 +70,9 @@ def read_records(part: Part, batch_bytes: int = BLOCK_BYTES) -> Iterator[Records
         size = max((stop or part.size) - start, 1)
         window = Window(file, start, size // -(-size // batch_bytes) + (64 << 10))
         end = yield from _walk(part, window, start, stop or _NO_END)
-        if not stop and end != part.size:
+        if stop and end > stop:
+            yield part.damage(stop, "a record starts inside another")
+        elif end != (stop or part.size):
             yield part.damage(end, "the file changed while it was read")
 
 
@@ -91,7 +95,7 @@ def _walk(
     bounds = np.empty(_BATCH_RECORDS + 1, np.int64)
     needed, searched_to = HEADER, 0
     while offset < stop and len(data := window.read(offset, needed)):
-        count, length = _frame(data, stop - offset, bounds, True)
+        count, length = _frame(data, stop - offset, bounds)
         skip = 1
         if count:
             yield Records(data, bounds[: count + 1], offset)
@@ -139,15 +143,17 @@ def _first_cut(file: RawIOBase, offset: int, stop: int) -> int | None:
         data = window.read(offset, TRUSTED_RUN_BYTES)[:TRUSTED_RUN_BYTES]
         if not len(data):
             break
-        count, length = _frame(data, len(data), bounds, False)
-        if length >= 0:
+        count, length = _frame(data, len(data), bounds)
+        run = int(bounds[count])
+        goes_on = length >= 0 and run + HEADER + length + FOOTER > TRUSTED_RUN_BYTES == len(data)
+        if goes_on or run == len(data):
             return offset
-        offset += max(int(bounds[count]), 1)
+        offset += run + 1
     return None
 
 
 @entry_point
-def _frame(data: Array, stop: int, bounds: Array, verify_payloads: bool) -> tuple[int, int]:
+def _frame(data: Array, stop: int, bounds: Array) -> tuple[int, int]:
     """Mark sound records. Return their count and the next one's length: -1 if its header is bad."""
     at = count = 0
     bounds[0] = 0
@@ -158,7 +164,7 @@ def _frame(data: Array, stop: int, bounds: Array, verify_payloads: bool) -> tupl
         if length > len(data) - at - HEADER - FOOTER:
             return count, length
         end = at + HEADER + length
-        if verify_payloads and checksum(data, at + HEADER, end) != load32(data, end):
+        if checksum(data, at + HEADER, end) != load32(data, end):
             return count, length
         at = end + FOOTER
         count += 1

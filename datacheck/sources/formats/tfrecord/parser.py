@@ -13,7 +13,7 @@ import numpy as np
 from datacheck.arrays import Array
 from datacheck.sources.block import BLOCK_BYTES
 from datacheck.sources.formats.tfrecord.framing import Records
-from datacheck.sources.formats.tfrecord.memory import entry_point, inlined, load64
+from datacheck.sources.formats.tfrecord.memory import entry_point, inlined, load32, load64
 from datacheck.sources.formats.tfrecord.signature import FOOTER, HEADER
 from datacheck.sources.formats.tfrecord.wire import (
     FIELD_1,
@@ -24,6 +24,7 @@ from datacheck.sources.formats.tfrecord.wire import (
     field,
     read_feature,
 )
+from datacheck.sources.source import Damage
 
 MAX_FEATURES = 100_000
 MAX_DECODED_BYTES = 4 << 30
@@ -32,10 +33,30 @@ MAX_DECODED_BYTES = 4 << 30
 UNEVEN = -1
 _MIXED_STEPS, _TOO_MANY_FEATURES = -3, -4
 _PROBLEMS = {
-    MALFORMED: "the record is not a tf.train.Example or SequenceExample",
-    TAPE_FULL: "the record's values take over the limit of 4 GiB once decoded",
-    _MIXED_STEPS: "the steps of a feature list are of different kinds",
-    _TOO_MANY_FEATURES: f"the data has more features than the limit of {MAX_FEATURES:,}",
+    MALFORMED: Damage(
+        None,
+        "the record is not a tf.train.Example or SequenceExample",
+        cause="Its checksums are right, so the writer was handed these very bytes.",
+        fix="Write each record as writer.write(example.SerializeToString()).",
+    ),
+    TAPE_FULL: Damage(
+        None,
+        "the record's values take more than the limit of 4 GiB once decoded",
+        cause="One record holds more than can be audited at once.",
+        fix="Cut the sample into several records.",
+    ),
+    _MIXED_STEPS: Damage(
+        None,
+        "the steps of a feature list are of different kinds",
+        cause="The writer chose the kind of list from the type of each value.",
+        fix="Write every step with the same kind of list.",
+    ),
+    _TOO_MANY_FEATURES: Damage(
+        None,
+        f"the data has more features than the limit of {MAX_FEATURES:,}",
+        cause="The names of the features probably hold data, such as an identifier.",
+        fix="Write such values as one list under one name.",
+    ),
 }
 TOO_MANY_FEATURES = _PROBLEMS[_TOO_MANY_FEATURES]
 
@@ -65,7 +86,7 @@ class Table:
     tape: Array
     features: list[Cells]
     offsets: Array  #: of each record in the file
-    problems: dict[int, str]  #: by row
+    problems: dict[int, Damage]  #: by row
 
 
 class Parser:
@@ -205,12 +226,10 @@ def _parse(
                 tape[head] = buckets[bucket]
         if top == kept and has_other_fields:  # It parses, but as some other message.
             top = MALFORMED
-        if row and (top == TAPE_FULL or slots * (row + 1) > _MAX_CELLS):
-            return row, slots_before
         ends[row] = top
+        if top == TAPE_FULL or top == _TOO_MANY_FEATURES or slots * (row + 1) > _MAX_CELLS:
+            return max(row, 1), slots_before
         row += 1
-        if top == TAPE_FULL:
-            break
         if top >= 0:
             kept = top
     return row, slots
@@ -222,10 +241,10 @@ def _tabulate(tape: Array, ends: Array, cells: Array) -> None:
     at = row = 0
     while row < len(ends):
         while at < ends[row]:
-            slot, size = tape[at], tape[at + 3]
+            slot, size = load32(tape, 4 * at), load32(tape, 4 * at + 12)
             cells[slot, 0, row] = at + _PREFIX
-            cells[slot, 1, row] = tape[at + 1]
-            cells[slot, 2, row] = tape[at + 2]
+            cells[slot, 1, row] = load32(tape, 4 * at + 4)
+            cells[slot, 2, row] = load32(tape, 4 * at + 8)
             cells[slot, 3, row] = size
             at += _PREFIX + size
         row += 1

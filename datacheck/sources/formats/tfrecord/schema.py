@@ -1,10 +1,11 @@
 """What each feature holds. The files do not say, so the first records that have it decide."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
 
+from datacheck.arrays import Array
 from datacheck.sources import pixels
 from datacheck.sources.formats.tfrecord import tensors
 from datacheck.sources.formats.tfrecord.parser import Cells, Table
@@ -24,6 +25,7 @@ class Feature:
     kind: int
     is_scalar: bool  #: so that an empty list means a missing value
     content: Content = "text"
+    dtype: str | None = None  #: of its tensors
 
 
 @dataclass
@@ -44,12 +46,14 @@ class Schema:
             self._kinds.setdefault(name, int(np.bincount(cells.kinds)[1:].argmax()) + 1)
         kind = self._kinds.get(name, NO_KIND)
         rows = np.flatnonzero((cells.kinds == kind) & (cells.sizes > 0))
-        content = _content(table, cells.starts[rows]) if kind == BYTES else "text"
         longest = cells.sizes[rows].max(initial=0) // (1 if kind == FLOATS else 2)
-        feature = Feature(name, kind, bool(longest <= 1) and not cells.is_list, content or "text")
-        if not len(rows) or not content:  # Nothing to judge by yet.
+        feature = Feature(name, kind, is_scalar=bool(longest <= 1) and not cells.is_list)
+        values = _first_strings(table, cells.starts[rows]) if kind == BYTES else []
+        if not len(values if kind == BYTES else rows):  # Nothing to judge by yet.
             return feature
-        if content == "binary":
+        if values:
+            feature = _with_content(feature, values)
+        if feature.content == "binary":
             self.passed_over[f"feature {name}"] = _NOT_DECODED
         return self._features.setdefault(name, feature)
 
@@ -64,18 +68,20 @@ class Schema:
         return self.names[key]
 
 
-def _content(table: Table, starts: np.ndarray) -> Content | None:
+def _first_strings(table: Table, starts: Array) -> list[memoryview]:
     offsets, sizes = table.tape[starts].view(np.uint32), table.tape[starts + 1]
     chosen = np.flatnonzero(sizes)[:_VALUES_TO_JUDGE_BY]
-    values = [table.data[offsets[i] :][: sizes[i]].data for i in chosen]
-    if not values:
-        return None
+    return [table.data[offsets[i] :][: sizes[i]].data for i in chosen]
+
+
+def _with_content(feature: Feature, values: list[memoryview]) -> Feature:
     if 2 * sum(pixels.format_of(value) is not None for value in values) >= len(values):
-        return "image"
-    if 2 * sum(map(tensors.is_tensor, values)) >= len(values):
-        return "tensor"
+        return replace(feature, content="image")
+    dtypes = list(filter(None, map(tensors.dtype_of, values)))
+    if 2 * len(dtypes) >= len(values):
+        return replace(feature, content="tensor", dtype=max(dtypes, key=dtypes.count))
     # Text in a legacy encoding is not UTF-8 either, but it is free of control characters.
     heads = np.frombuffer(b"".join(value[:4096] for value in values), np.uint8)
     is_control = (heads < 9) | ((heads > 13) & (heads < 27))
     is_foreign = heads.tobytes().decode(errors="replace").count("\ufffd") > len(heads) / 4
-    return "binary" if is_control.any() or is_foreign else "text"
+    return replace(feature, content="binary") if is_control.any() or is_foreign else feature

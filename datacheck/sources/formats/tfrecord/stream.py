@@ -2,15 +2,17 @@
 
 from collections.abc import Iterator
 from io import RawIOBase
-from typing import Any
+from typing import cast
 
 import numpy as np
+from isal import isal_zlib
 
 from datacheck.arrays import Array
 from datacheck.sources.formats.tfrecord.signature import WINDOW_BITS
 
 #: Deflate expands at most 1,032 times, so this much input gives at most 34 MB.
 _COMPRESSED_PIECE = 32 << 10
+_InflateError = cast(type[Exception], isal_zlib.error)
 
 
 class Window:
@@ -64,26 +66,24 @@ class Inflated:
         return count
 
     def _all_that_is_readable(self) -> Iterator[bytes]:
-        from isal import isal_zlib
-
         sound = 0
         try:
-            for piece in self._inflate(isal_zlib):
+            for piece in self._inflate():
                 yield piece
                 sound = self._file.tell()
-        except isal_zlib.error:
+        except _InflateError:
             # The call that failed lost its output. Go over its input again, a byte at a time.
             self._file.seek(0)
             try:
-                for piece in self._inflate(isal_zlib, bytewise_from=sound):
+                for piece in self._inflate(bytewise_from=sound):
                     if self._file.tell() > sound:
                         yield piece
-            except isal_zlib.error:
+            except _InflateError:
                 pass
             self.problem = f"the {self._compression} stream is corrupt"
 
-    def _inflate(self, codec: Any, bytewise_from: float = np.inf) -> Iterator[bytes]:
-        inflater = codec.decompressobj(WINDOW_BITS[self._compression])
+    def _inflate(self, bytewise_from: float = np.inf) -> Iterator[bytes]:
+        inflater = isal_zlib.decompressobj(WINDOW_BITS[self._compression])
         while data := self._file.read(
             _COMPRESSED_PIECE if self._file.tell() < bytewise_from else 1
         ):
@@ -91,7 +91,7 @@ class Inflated:
                 if inflater.eof:  # Another member follows, as after `cat a.gz b.gz`, or padding.
                     if not (data := data.lstrip(b"\0")):
                         break
-                    inflater = codec.decompressobj(WINDOW_BITS[self._compression])
+                    inflater = isal_zlib.decompressobj(WINDOW_BITS[self._compression])
                 yield inflater.decompress(data)
                 data = inflater.unused_data
         if not inflater.eof:

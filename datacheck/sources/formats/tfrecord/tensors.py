@@ -19,12 +19,12 @@ _AXIS = rb"\x12(?:\x00|[\x02-\x0b]\x08(%b))" % _VARINT
 _HEADER = re.compile(rb"\x08.\x12%b(?:%b){0,32}(?:\x22%b|\Z)" % (_VARINT, _AXIS, _VARINT), re.S)
 
 
-def is_tensor(encoded: memoryview) -> bool:
+def dtype_of(encoded: memoryview) -> str | None:
+    """None unless the bytes are a tensor."""
     try:
-        decode(encoded)
+        return decode(encoded).dtype.name
     except ValueError:
-        return False
-    return True
+        return None
 
 
 def decode(encoded: memoryview) -> Array:

@@ -34,11 +34,14 @@ def _any_field(data: Array, at: int, end: int) -> tuple[int, int, int]:
     while True:
         tag, start = _varint(data, at, end)
         wire_type, size = tag & 7, 0
-        if wire_type == VARINT or wire_type == DELIMITED:
-            value, after = _varint(data, start, end)
-            start, size = (start, after - start) if wire_type == VARINT else (after, value)
-        elif wire_type == FIXED32 or wire_type == FIXED64:
-            size = 4 if wire_type == FIXED32 else 8
+        if wire_type == DELIMITED:
+            size, start = _varint(data, start, end)
+        elif wire_type == VARINT:
+            size = _varint(data, start, end)[1] - start
+        elif wire_type == FIXED32:
+            size = 4
+        elif wire_type == FIXED64:
+            size = 8
         else:
             groups += 1 if wire_type == GROUP_START else -1
         if tag < 8 or tag >> 32 or wire_type > FIXED32 or groups < 0:

@@ -1,0 +1,131 @@
+"""The TFRecord reader against TensorFlow's own writer and parsers."""
+
+import struct
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from datacheck.sources.formats import tfrecord
+from tests.reading import read_files
+from tests.tfrecords import example, field, frame, varint, write
+
+tf = pytest.importorskip("tensorflow")
+
+UNKNOWN = st.sampled_from(
+    [
+        b"",
+        b"",
+        b"\x48\x96\x01",
+        b"\x4d1234",
+        b"\x4912345678",
+        field(300, b"xy"),
+        b"\x4b\x08\x01\x4c",
+    ]
+)
+
+
+def message(parts):
+    """Some of the parts, with unknown fields among them."""
+    return st.lists(parts | UNKNOWN, max_size=4).map(b"".join)
+
+
+def nested(number, strategy):
+    return strategy.map(lambda payload: field(number, payload))
+
+
+def numbers(encoded, unpacked_tag):
+    packed = nested(1, st.lists(encoded, max_size=40).map(b"".join))
+    return message(packed | encoded.map(lambda value: unpacked_tag + value))
+
+
+FEATURES = message(
+    nested(1, message(nested(1, st.text("ab", max_size=3).map(str.encode))))
+    | nested(2, numbers(st.floats(width=32).map(struct.Struct("<f").pack), b"\x0d"))
+    | nested(3, numbers(st.integers(-(2**63), 2**63 - 1).map(varint), b"\x08"))
+)
+
+
+def entries(names, values):
+    keys = nested(1, st.sampled_from(names).map(str.encode))
+    parts = st.tuples(keys, st.lists(nested(2, values), max_size=2))
+    return nested(1, parts.flatmap(lambda p: st.permutations([p[0], *p[1]])).map(b"".join))
+
+
+RECORDS = st.tuples(
+    nested(1, entries(["a"], FEATURES)),
+    message(
+        nested(1, message(entries(["", "a", "é", "a long name 1", "b long name 1"], FEATURES)))
+        | nested(2, message(entries(["list", "steps"], message(nested(1, FEATURES)))))
+    ),
+).map(b"".join)
+
+
+@pytest.fixture(scope="module")
+def path(tmp_path_factory):
+    return tmp_path_factory.mktemp("tensorflow") / "data.tfrecord"
+
+
+@settings(deadline=None, max_examples=200)
+@given(RECORDS)
+def test_any_encoding_reads_as_protobuf_parses_it(path, payload):
+    parsed = tf.train.SequenceExample.FromString(payload)
+    expected = {name: [value] for name, value in parsed.context.feature.items()}
+    expected |= {name: value.feature for name, value in parsed.feature_lists.feature_list.items()}
+    kinds = {name: {s.WhichOneof("kind") for s in expected[name]} - {None} for name in expected}
+    path.write_bytes(frame(payload))
+
+    read = read_files(tfrecord, path)
+
+    if any(len(found) > 1 for found in kinds.values()):
+        assert "different kinds" in read.damage[0].problem
+        return
+    assert not read.damage and set(read.names) == set(expected)
+    for name, steps in expected.items():
+        values = [v for kind in kinds[name] for s in steps for v in getattr(s, kind).value]
+        column = read[name]
+        if column.missing is not None:
+            assert not values
+        elif kinds[name] == {"bytes_list"}:
+            assert column.values.tobytes() == b"\x1f".join(values)
+        else:
+            np.testing.assert_array_equal(column.values.ravel(), values)
+
+
+@pytest.mark.parametrize("compression", ["", "GZIP", "ZLIB"])
+def test_files_read_as_tf_data_parses_them(path, compression):
+    rng = np.random.default_rng(0)
+    with tf.io.TFRecordWriter(str(path), compression) as writer:
+        for x in range(500):
+            row = {"x": rng.normal(size=5), "r": rng.integers(-(2**62), 2**62, x % 4), "s": str(x)}
+            writer.write(tf.train.Example.FromString(example(row)).SerializeToString())
+    [batch] = tf.data.TFRecordDataset(str(path), compression).batch(500)
+    spec = {"x": tf.io.FixedLenFeature([5], tf.float32), "r": tf.io.RaggedFeature(tf.int64)}
+    expected = tf.io.parse_example(batch, spec | {"s": tf.io.FixedLenFeature([], tf.string)})
+
+    read = read_files(tfrecord, path)
+
+    assert not read.damage
+    assert np.array_equal(read["x"].values, expected["x"])
+    assert np.array_equal(read["r"].values, expected["r"].values)
+    assert np.array_equal(read["r"].offsets, expected["r"].row_splits)
+    assert [read["s"].sample(i).tobytes() for i in range(500)] == list(expected["s"].numpy())
+
+
+@pytest.mark.parametrize("shape", [(), (1,), (200, 3), (2, 0), (2,) * 7])
+def test_serialize_tensor(path, shape):
+    dtypes = ["float16", "bfloat16", "float32", "float64", "bool", "complex64"]
+    dtypes += [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
+    values = np.random.default_rng(0).integers(100, size=shape)
+    tensors = {dtype: tf.cast(values, dtype) for dtype in dtypes}
+    write(path, [{name: tf.io.serialize_tensor(t).numpy() for name, t in tensors.items()}])
+
+    read = read_files(tfrecord, path)
+
+    for name, tensor in tensors.items():
+        expected = np.asarray(tensor.numpy())
+        if name == "complex64":
+            expected = np.stack([expected.real, expected.imag], axis=-1)
+        assert read[name].values.dtype == ("float32" if name == "bfloat16" else expected.dtype)
+        assert np.array_equal(read[name].sample(0), expected)
