@@ -3,6 +3,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+from PIL import Image
 
 from datacheck.options import Options
 from datacheck.sources.objects import tables
@@ -89,6 +90,10 @@ def test_awkward_pandas_columns():
         "words": ["a\x1fb", "", None],
     }
     assert list(got.source.passed_over) == ["opaque"]
+
+
+def test_cells_that_are_images_give_their_pixels():
+    assert read(pd.DataFrame({"image": [Image.new("L", (2, 3))] * 2}))["image"].shape == (3, 2)
 
 
 def test_cells_that_are_arrays_keep_their_masks_and_nan():

@@ -31,6 +31,11 @@ def test_the_largest_sheet_is_read_like_csv(path):
     assert list(got.source.passed_over) == ["book, sheet Sheet", "book, line 2"]
 
 
+def test_an_empty_workbook_is_damage(path):
+    openpyxl.Workbook().save(path)
+    assert [damage.problem for damage in read_files(xlsx, path).damage] == ["the file is empty"]
+
+
 def test_a_cut_workbook_is_damage(path):
     path.write_bytes(path.read_bytes()[:2000])
     got = read_files(xlsx, path)

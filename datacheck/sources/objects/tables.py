@@ -102,7 +102,7 @@ def _read_pandas(data: Any, options: Options) -> Source:
     times = None
     if isinstance(data.index, pd.DatetimeIndex):
         times = (data.index.tz_convert(None) if data.index.tz else data.index).to_numpy()
-    cells = sum(np.size(cell) for column in tensors.values() for cell in column[:64])
+    cells = sum(np.asarray(cell).size for column in tensors.values() for cell in column[:64])
     shards: list[Shard] = [
         partial(_pandas_blocks, table, tensors, times, rows)
         for rows in _cuts(table, len(data), 8 * cells / np.clip(len(data), 1, 64))
