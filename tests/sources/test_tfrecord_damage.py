@@ -182,6 +182,7 @@ def edited(content, changes):
 @settings(deadline=None)
 @given(edits, st.integers(20, 300))
 @explicit_example([(6 * SIZE + 12, 1, b"")], 20)
+@explicit_example([(6 * SIZE + 12, 1, b""), (7 * SIZE + 11, 1, b"")], 20)
 def test_shards_agree_on_any_broken_file(read_bytes, changes, shard_bytes):
     content = edited(CONTENT, changes)
     whole, cut = read_bytes(content), read_bytes(content, shard_bytes)

@@ -16,6 +16,7 @@ from datacheck.sources.formats.tfrecord.encoded import decode_rows
 from datacheck.sources.formats.tfrecord.framing import Part, Records, read_records
 from datacheck.sources.formats.tfrecord.parser import (
     MAX_FEATURES,
+    MIXED,
     TOO_MANY_FEATURES,
     Parser,
     Table,
@@ -108,10 +109,12 @@ def _blocks(part: Part, table: Table, schema: Schema) -> Iterator[Block | Damage
 
 @lru_cache
 def _other_kind(feature: Feature, kind: int) -> Damage:
-    here, elsewhere = _KIND_NAMES[kind], _KIND_NAMES[feature.kind]
+    problem = "has steps of different kinds"
+    if kind != MIXED:
+        problem = f"is {_KIND_NAMES[kind]} here but {_KIND_NAMES[feature.kind]} elsewhere"
     return Damage(
         None,
-        f"feature {feature.name} is {here} here but {elsewhere} elsewhere",
+        f"feature {feature.name} {problem}",
         cause="The writer chose the kind of list from the type of each value. "
         "tf.io.parse_example takes one kind for a feature, and fails on any other.",
         fix=f"Write {feature.name} with the same kind of list in every record.",

@@ -23,6 +23,7 @@ MAX_RECORD_BYTES = 2**31 - 1
 TRUSTED_RUN_BYTES = 1 << 20
 
 _BATCH_RECORDS = 1 << 16
+_SEARCH_BUDGET = 64 << 20
 _NO_END = 1 << 62
 _BAD_LENGTH = "the checksum of the record's length is wrong"
 _BAD_PAYLOAD = "the record's checksum is wrong"
@@ -93,7 +94,7 @@ def _walk(
 ) -> Generator[Records | Damage, None, int]:
     """Yield all that starts from `offset` to `stop`, and return where it ended."""
     bounds = np.empty(_BATCH_RECORDS + 1, np.int64)
-    needed, searched_to = HEADER, 0
+    needed, wasted, start = HEADER, 0, offset
     while offset < stop and len(data := window.read(offset, needed)):
         count, length = _frame(data, stop - offset, bounds)
         skip = 1
@@ -112,12 +113,12 @@ def _walk(
             continue
         else:
             yield part.damage(offset, _BAD_PAYLOAD)
-            # If bytes were lost, the next record starts inside this one's claim. No stretch is
-            # searched twice, which keeps the time linear on any input.
+            # If bytes were lost, the next record starts inside this one's claim. The budget keeps
+            # the time linear even on a file that is nothing but overlapping claims.
+            wasted += size
             after = window.read(offset, size + HEADER)[size : size + HEADER]
-            if _search(after) == 0 or offset < searched_to:
+            if _search(after) == 0 or wasted > 2 * (offset - start + size) + _SEARCH_BUDGET:
                 skip = size
-            searched_to = max(searched_to, offset + size)
         offset, needed = _next_header(window, offset + skip, _NO_END), HEADER
     return offset
 

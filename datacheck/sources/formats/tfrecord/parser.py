@@ -29,9 +29,10 @@ from datacheck.sources.source import Damage
 MAX_FEATURES = 100_000
 MAX_DECODED_BYTES = 4 << 30
 
-#: In place of a number of steps: they differ in length, or in kind.
-UNEVEN = -1
-_MIXED_STEPS, _TOO_MANY_FEATURES = -3, -4
+UNEVEN = -1  #: in place of a number of steps that differ in length
+MIXED = 4  #: in place of the kind of steps that differ in it
+
+_TOO_MANY_FEATURES = -3
 _PROBLEMS = {
     MALFORMED: Damage(
         None,
@@ -44,12 +45,6 @@ _PROBLEMS = {
         "the record's values take more than the limit of 4 GiB once decoded",
         cause="One record holds more than can be audited at once.",
         fix="Cut the sample into several records.",
-    ),
-    _MIXED_STEPS: Damage(
-        None,
-        "the steps of a feature list are of different kinds",
-        cause="The writer chose the kind of list from the type of each value.",
-        fix="Write every step with the same kind of list.",
     ),
     _TOO_MANY_FEATURES: Damage(
         None,
@@ -180,7 +175,7 @@ def _read_entry(
                 return top, key, key_end
             if is_list:
                 if found != kind and found != NO_KIND and kind != NO_KIND:
-                    return _MIXED_STEPS, key, key_end
+                    found = MIXED
                 is_even = steps == 0 or (steps > 0 and top - step == width)
                 steps, width = steps + 1 if is_even else UNEVEN, top - step
             if found != NO_KIND:
@@ -227,8 +222,8 @@ def _parse(
         if top == kept and has_other_fields:  # It parses, but as some other message.
             top = MALFORMED
         ends[row] = top
-        if top == TAPE_FULL or top == _TOO_MANY_FEATURES or slots * (row + 1) > _MAX_CELLS:
-            return max(row, 1), slots_before
+        if top < MALFORMED or slots * (row + 1) > _MAX_CELLS:
+            return max(row, 1), slots_before  # Out of room: the record starts the next table.
         row += 1
         if top >= 0:
             kept = top

@@ -8,7 +8,7 @@ import numpy as np
 from datacheck.arrays import Array
 from datacheck.sources import pixels
 from datacheck.sources.formats.tfrecord import tensors
-from datacheck.sources.formats.tfrecord.parser import Cells, Table
+from datacheck.sources.formats.tfrecord.parser import MIXED, Cells, Table
 from datacheck.sources.formats.tfrecord.wire import BYTES, FLOATS, NO_KIND
 
 Content = Literal["text", "binary", "image", "tensor"]
@@ -42,8 +42,9 @@ class Schema:
         name = self._name(cells)
         if name in self._features:
             return self._features[name]
-        if name not in self._kinds and cells.kinds.any():
-            self._kinds.setdefault(name, int(np.bincount(cells.kinds)[1:].argmax()) + 1)
+        votes = np.bincount(cells.kinds)[BYTES:MIXED]
+        if votes.any():
+            self._kinds.setdefault(name, BYTES + int(votes.argmax()))
         kind = self._kinds.get(name, NO_KIND)
         rows = np.flatnonzero((cells.kinds == kind) & (cells.sizes > 0))
         longest = cells.sizes[rows].max(initial=0) // (1 if kind == FLOATS else 2)

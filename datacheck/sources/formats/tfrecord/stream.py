@@ -23,6 +23,7 @@ class Window:
         self._buffer = np.empty(capacity, np.uint8)
         self._offset = offset
         self._filled = 0
+        self._has_ended = False
 
     def read(self, offset: int, at_least: int) -> Array:
         """The bytes from `offset`, which is in the last view or at its end. Fewer if they run out.
@@ -30,7 +31,7 @@ class Window:
         The view is good until the next call.
         """
         kept = self._buffer[offset - self._offset : self._filled]
-        if len(kept) >= at_least:
+        if len(kept) >= at_least or self._has_ended:
             return kept
         self._buffer[: len(kept)] = kept
         self._offset, self._filled = offset, len(kept)
@@ -42,6 +43,7 @@ class Window:
                 self._buffer = larger
             count = self._stream.readinto(self._buffer[self._filled :].data)
             if not count:
+                self._has_ended = True
                 break
             self._filled += count
         return self._buffer[: self._filled]
