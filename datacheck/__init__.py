@@ -1,1 +1,42 @@
 """Find the data bugs that silently ruin ML training."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from datacheck.errors import AuditFailed, DatacheckError, NumericsError, UsageError
+
+if TYPE_CHECKING:
+    from datacheck import radar
+    from datacheck.auditing import audit
+    from datacheck.findings import Finding
+    from datacheck.report import Report
+    from datacheck.training.hooks import guard
+
+__version__ = "0.1.0"
+__all__ = [
+    "AuditFailed",
+    "DatacheckError",
+    "Finding",
+    "NumericsError",
+    "Report",
+    "UsageError",
+    "audit",
+    "guard",
+    "radar",
+]
+
+#: Imported on first use, so that `--help` needs no NumPy and an audit no TensorFlow.
+_HOMES = {
+    "audit": "auditing",
+    "Finding": "findings",
+    "Report": "report",
+    "guard": "training.hooks",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name == "radar":
+        return import_module(f"{__name__}.radar")
+    if name in _HOMES:
+        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -83,7 +83,7 @@ share = number("a share from 0 to 1", lambda value: 0 <= value <= 1)
 positive = number("a number above 0", lambda value: value > 0)
 
 
-def option(parse: Parser, metavar: str, help: str, default: Any = None) -> Any:
+def option(parse: Parser, metavar: str = "", help: str = "", default: Any = None) -> Any:
     return field(default=default, metadata={"parse": parse, "metavar": metavar, "help": help})
 
 

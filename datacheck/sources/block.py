@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from math import prod
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -133,6 +133,18 @@ class Column:
             offsets = _offsets(lengths)
             cells = np.repeat(self.offsets[samples] - offsets[:-1], lengths)
             cells += np.arange(offsets[-1])
+        return self._select(samples, cells, offsets)
+
+    def slice(self, start: int, stop: int) -> Column:
+        """A view of consecutive samples."""
+        samples = cells = slice(start, stop)
+        offsets = None
+        if self.offsets is not None:
+            offsets = self.offsets[start : stop + 1] - self.offsets[start]
+            cells = slice(self.offsets[start], self.offsets[start] + offsets[-1])
+        return self._select(samples, cells, offsets)
+
+    def _select(self, samples: Any, cells: Any, offsets: Array | None) -> Column:
         return replace(
             self,
             values=self.values[cells],
@@ -156,6 +168,15 @@ class Block:
     size: int
     files: tuple[str, ...] = ()  #: the one file they came from, or one file per sample, or none
     times: Array | None = None  #: datetime64 per sample, where time is not a feature (frames)
+
+    def slice(self, start: int, stop: int) -> Block:
+        stop = min(stop, self.size)
+        return Block(
+            {name: column.slice(start, stop) for name, column in self.columns.items()},
+            stop - start,
+            self.files[start:stop] if len(self.files) > 1 else self.files,
+            None if self.times is None else self.times[start:stop],
+        )
 
 
 def _offsets(lengths: Array) -> Array:

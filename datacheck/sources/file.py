@@ -1,5 +1,7 @@
 """A file on its way to a reader, and how well a format matches it."""
 
+import errno
+import stat
 from dataclasses import dataclass
 from enum import IntEnum
 from pathlib import Path
@@ -16,8 +18,12 @@ class File:
 
     @classmethod
     def at(cls, path: Path, folders: tuple[str, ...] = ()) -> "File":
+        status = path.stat()
+        # Opening a pipe would wait for ever, and it could not be read twice.
+        if not stat.S_ISREG(status.st_mode):
+            raise OSError(errno.EINVAL, "it is not a plain file that can be read")
         with path.open("rb", buffering=0) as stream:
-            return cls(path, path.stat().st_size, stream.read(HEAD_BYTES), folders)
+            return cls(path, status.st_size, stream.read(HEAD_BYTES), folders)
 
 
 class Match(IntEnum):

@@ -1,6 +1,6 @@
 """Named arrays, in memory or on disk, cut into shards and blocks along their first axis."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from math import prod
 from typing import Any, Protocol
@@ -48,12 +48,22 @@ def by_split(named: Mapping[str, Any]) -> dict[str | None, dict[str, Any]]:
 
 def shards_of(arrays: Mapping[str, Sliceable], file: str | None = None) -> list[Shard]:
     lengths = {name: array.shape[0] for name, array in arrays.items()}
-    size = min(lengths.values(), default=0)
     sample_bytes = sum(prod(array.shape[1:]) * array.dtype.itemsize for array in arrays.values())
-    per_shard = max(1, SHARD_BYTES // max(1, sample_bytes))
-    per_block = max(1, BLOCK_BYTES // max(1, sample_bytes))
+    return cut_into_shards(partial(_block, arrays, file), lengths, sample_bytes, file)
+
+
+def cut_into_shards(
+    block: Callable[[int, int], Block],
+    lengths: Mapping[str, int],
+    sample_bytes: int,
+    file: str | None = None,
+) -> list[Shard]:
+    """Shards over the samples that all arrays have. `block` reads from a start to a stop."""
+    size = min(lengths.values(), default=0)
+    per_shard = max(1, SHARD_BYTES // max(8, sample_bytes))
+    per_block = max(1, BLOCK_BYTES // max(32, sample_bytes))
     shards: list[Shard] = [
-        partial(_blocks, arrays, range(start, min(start + per_shard, size), per_block), file)
+        partial(_blocks, block, range(start, min(start + per_shard, size), per_block))
         for start in range(0, size, per_shard)
     ]
     if damage := unequal_lengths(lengths, file):
@@ -84,10 +94,13 @@ def columns_of(name: str, array: Array) -> dict[str, Column]:
     return {field: column for columns in fields for field, column in columns.items()}
 
 
-def _blocks(arrays: Mapping[str, Sliceable], starts: range, file: str | None) -> Iterator[Block]:
+def _blocks(block: Callable[[int, int], Block], starts: range) -> Iterator[Block]:
     for start in starts:
-        stop = min(start + starts.step, starts.stop)
-        columns: dict[str, Column] = {}
-        for name, array in arrays.items():
-            columns |= columns_of(name, array[start:stop])
-        yield Block(columns, stop - start, (file,) if file else ())
+        yield block(start, min(start + starts.step, starts.stop))
+
+
+def _block(arrays: Mapping[str, Sliceable], file: str | None, start: int, stop: int) -> Block:
+    columns: dict[str, Column] = {}
+    for name, array in arrays.items():
+        columns |= columns_of(name, array[start:stop])
+    return Block(columns, stop - start, (file,) if file else ())

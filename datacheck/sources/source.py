@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
+from datacheck.errors import DatacheckError
 from datacheck.sources.block import Block
 
 #: A reader cuts a large file into shards of about this size, so that every core has work.
@@ -36,3 +37,18 @@ class Source:
     label: str | None = None  #: when the format knows which feature is the label
     station: tuple[float, float] | None = None  #: of radar frames, as (row, column)
     passed_over: dict[str, str] = field(default_factory=dict)  #: what was not audited, and why
+
+
+def read_shard(shard: Shard) -> Iterator[Block | Damage]:
+    """The shard's stream. A failure that its reader did not foresee ends it as damage."""
+    file = None
+    try:
+        for item in shard():
+            if isinstance(item, Damage) or item.size:
+                yield item
+            if isinstance(item, Block) and len(item.files) == 1:
+                file = item.files[0]
+    except (DatacheckError, MemoryError):
+        raise
+    except Exception as error:
+        yield Damage(file, f"reading failed with {type(error).__name__}: {error}")

@@ -1,0 +1,132 @@
+"""The audit: open the data, scan it once, run the checks, and report."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from types import ModuleType
+from typing import Any
+
+from datacheck.checks import Skipped, catalogue, require_known
+from datacheck.config import Config
+from datacheck.errors import UsageError
+from datacheck.findings import Finding
+from datacheck.options import Options
+from datacheck.report import CheckResult, Report
+from datacheck.reports.progress import progress_on_terminal
+from datacheck.scan.facts import label_candidates, split_facts
+from datacheck.scan.runner import Scan
+from datacheck.sources.dataset import Dataset
+from datacheck.waivers import Waiver, waived
+from datacheck.wording import listed
+
+
+def audit(
+    train: object = None,
+    val: object = None,
+    test: object = None,
+    *,
+    waive: Sequence[Mapping[str, Any]] = (),
+    config: str | os.PathLike[str] | None = None,
+    **options: Any,
+) -> Report:
+    """Check every sample of the data, and return the report.
+
+    Each split is a path, or anything that `model.fit` takes. A lone argument may name its own
+    splits, as a folder with `train/` and `test/` does. `options` are those of the command line,
+    with underscores, and override the `config` file's. Raises `UsageError` if the audit cannot
+    be done.
+    """
+    settings = Config() if config is None else Config.load(config)
+    named = {"train": train, "val": val, "test": test}
+    given: dict[str | None, object] = {k: data for k, data in named.items() if data is not None}
+    return run_audit(
+        {None: train} if list(given) == ["train"] else given or settings.paths,
+        Options.parse(settings.options | options),
+        settings.waivers + Waiver.parse_all(waive),
+    )
+
+
+def run_audit(
+    given: Mapping[str | None, object], options: Options, waivers: list[Waiver]
+) -> Report:
+    started = time.perf_counter()
+    require_known([*options.select, *options.ignore, *(waiver.check for waiver in waivers)])
+    if not given:
+        raise UsageError("there is nothing to audit: give a path, or name one in datacheck.toml")
+    chosen = {
+        name: check
+        for name, check in catalogue().items()
+        if name in (options.select or [name]) and name not in options.ignore
+    }
+    if not chosen:
+        raise UsageError("select and ignore leave no check to run")
+    measures = {name: check.measure for name, check in chosen.items() if hasattr(check, "measure")}
+
+    with progress_on_terminal() as progress:
+        scan = Scan.of(Dataset.open(given, options), options, measures, progress)
+        # No choice of checks turns data that was not read into a pass.
+        if any(split.damage or not split.size for split in scan.splits.values()):
+            chosen["unreadable-data"] = catalogue()["unreadable-data"]
+        outcomes = {
+            name: _run(name, check, scan, waivers)
+            if name in chosen
+            else (CheckResult("skipped", "it was not selected"), [])
+            for name, check in catalogue().items()
+        }
+
+    findings = [finding for _, found in outcomes.values() for finding in found]
+    results = {name: result for name, (result, _) in outcomes.items()}
+    return Report(
+        splits={name: split_facts(scan, split) for name, split in scan.splits.items()},
+        checks=results,
+        findings=sorted(findings, key=lambda each: (bool(each.waived), each.severity != "error")),
+        label=scan.plan.label,
+        label_candidates=[] if scan.plan.label else label_candidates(scan),
+        passed_over=scan.dataset.passed_over,
+        unused_waivers=[
+            waiver
+            for waiver in waivers
+            if waiver.check in chosen and not any(map(waiver.covers, findings))
+        ],
+        unchecked=_unchecked(scan, [name for name in results if name not in chosen]),
+        strict=options.strict,
+        seconds=time.perf_counter() - started,
+    )
+
+
+def _run(
+    name: str, check: ModuleType, scan: Scan, waivers: Iterable[Waiver]
+) -> tuple[CheckResult, list[Finding]]:
+    findings: list[Finding] = []
+    try:
+        if name != "unreadable-data" and not any(split.size for split in scan.splits.values()):
+            raise Skipped("no sample could be read")
+        findings.extend(waived(replace(each, check=name), waivers) for each in check.judge(scan))
+    except Skipped as skipped:
+        is_required = skipped.required or name in scan.options.select
+        return CheckResult("skipped", str(skipped), is_required), findings
+    except UsageError:
+        raise
+    except Exception as error:
+        return CheckResult("crashed", f"{type(error).__name__}: {error}"), findings
+    findings.sort(key=lambda each: -each.count / max(1, each.total))
+    has_failed = any(finding.blocks(scan.options.strict) for finding in findings)
+    return CheckResult("failed" if has_failed else "passed"), findings
+
+
+def _unchecked(scan: Scan, left_out: list[str]) -> str | None:
+    lacks = {}
+    if scan.plan.label is None:
+        lacks["no label was found"] = "labels"
+    if len(scan.splits) == 1:
+        lacks["there is one split"] = "leakage"
+    clauses = []
+    if lacks:
+        verb = "was" if list(lacks.values()) == ["leakage"] else "were"
+        clauses.append(f"{listed(lacks)}, so {listed(lacks.values())} {verb} not checked")
+    if left_out:
+        clauses.append(f"{listed(left_out, 2)} did not run")
+    return "; ".join(clauses) or None

@@ -1,0 +1,158 @@
+"""Placeholders such as -9999, 65535 and 1e20 that nothing declares as "no data".
+
+**Why it matters.** A placeholder is finite, so it passes every NaN check. The model takes it for a
+measurement, and it wrecks the mean and deviation that normalisation uses.
+
+**What it finds.** The lowest and highest values of each column and channel are judged against the
+data without them. One that stands far apart is an error if it is a usual placeholder, or if it
+recurs and is round or vastly out of range. A value proven so in one column is a placeholder in
+every column where it lies outside the other values. A recurring extreme that may be a cap is a
+warning. 0 and -1 are taken as real, and so are a label's codes for "ignore", such as -100 and 255.
+
+**Limit.** A placeholder inside the range of the real values cannot be told from them.
+
+**When to waive it.** The value is a real reading, or the model masks it out.
+"""
+
+from collections.abc import Iterator, Mapping
+from copy import deepcopy
+from functools import partial
+
+import numpy as np
+
+from datacheck.arrays import Array
+from datacheck.checks.advice import code
+from datacheck.checks.advice.pictures import Maps
+from datacheck.checks.advice.placeholders import origin, placeholders
+from datacheck.checks.advice.places import features_of, place
+from datacheck.findings import Finding, Severity
+from datacheck.scan.feature import Feature, void_cells
+from datacheck.scan.runner import Scan
+from datacheck.scan.split import Split
+from datacheck.scan.tally import Tally
+from datacheck.scan.values import Values
+from datacheck.sources.block import Block
+from datacheck.wording import counted, listed, literal, part_of
+
+RANK = 50
+
+#: For a feature and a severity: each placeholder, with a flag for each lane in which it is one.
+Suspects = dict[tuple[str, Severity], dict[float, Array]]
+
+
+def judge(scan: Scan) -> Iterator[Finding]:
+    suspects, maps = _suspects(scan), Maps("placeholder")
+    for split in scan.splits.values():
+        for (name, severity), tally in _locate(split, suspects).items():
+            feature, values, samples = split.features[name], suspects[name, severity], tally.samples
+            literals = [literal(value, feature.dtype) for value in values]
+            what = (
+                f"the {'placeholder' if severity == 'error' else 'lone extreme'} {listed(literals)}"
+            )
+            alike = [key[0] for key, other in suspects.items() if other.keys() == values.keys()]
+            yield Finding(
+                severity=severity,
+                split=split.name,
+                feature=name,
+                count=tally.count,
+                total=feature.cells,
+                samples=samples,
+                message=f"{part_of(tally.count, feature.cells, 'cell')} hold {what}"
+                + (f", in {counted(len(samples), 'sample')}" if feature.shape else ""),
+                where=place(split, samples[0], tally.first_cell),
+                cause=_cause(feature, next(iter(values)), severity),
+                fix=_fix(name, feature, literals, alike, scan.plan.is_label(name)),
+                evidence=maps.of(split, name, samples[0], partial(_holds, values)),
+            )
+
+
+def _suspects(scan: Scan) -> Suspects:
+    """Judged on all splits together, since a small split says little about the range."""
+    merged: dict[str, Values] = {}
+    for _, name, feature in features_of(scan):
+        has_role = name in (scan.options.group, scan.options.time, *scan.identifiers)
+        if feature.kind == "number" and not has_role:
+            if name in merged:
+                merged[name].merge(feature.values)
+            else:
+                merged[name] = deepcopy(feature.values)
+
+    lanes = {
+        (name, lane): values.lane(lane).extremes()
+        for name, values in merged.items()
+        for lane in range(len(values.lanes))
+    }
+    for (name, _), extremes in lanes.items():
+        if scan.plan.is_label(name) and merged[name].whole:
+            for ignored in (-100, 255):
+                extremes.pop(ignored, None)
+    found = {key: placeholders(extremes, ()) for key, extremes in lanes.items()}
+    proven = {value for each in found.values() for value in each if each[value] == "error"}
+    suspects: Suspects = {}
+    for (name, lane), extremes in lanes.items():
+        verdicts = placeholders(extremes, proven) if proven & extremes.keys() else found[name, lane]
+        for value, severity in verdicts.items():
+            flags = np.zeros(len(merged[name].lanes), bool)
+            suspects.setdefault((name, severity), {}).setdefault(value, flags)[lane] = True
+    return suspects
+
+
+def _holds(values: Mapping[float, Array], cells: Array) -> Array:
+    data, found = np.ma.getdata(cells), np.zeros(cells.shape, bool)
+    for value, lanes in values.items():
+        found |= (data == np.float64(value)) & (lanes if len(lanes) > 1 else True)
+    return found
+
+
+def _locate(split: Split, suspects: Suspects) -> dict[tuple[str, Severity], Tally]:
+    """The scan counted the values, but did not note where they are. That takes a second read."""
+
+    def look(block: Block, _: Array) -> dict[tuple[str, Severity], Tally]:
+        tallies = {}
+        for key, values in suspects.items():
+            if (column := block.columns.get(key[0])) is not None and column.kind == "number":
+                flags = _holds(values, column.values) & ~void_cells(column)
+                flags = flags if column.mask is None else flags & ~column.mask
+                tallies[key] = Tally.of_cells(flags, column)
+        return tallies
+
+    totals = {key: Tally() for key in suspects}
+    for start, tallies in split.revisit(look) if suspects else ():
+        for key, tally in tallies.items():
+            totals[key].extend(tally, start)
+    return {key: tally for key, tally in totals.items() if tally.count}
+
+
+def _cause(feature: Feature, value: float, severity: Severity) -> str:
+    if severity == "warning":
+        return "The value recurs beyond all others. It is a cap, or else it stands for no data."
+    known = f"This is {origin(value)}. " if origin(value) else ""
+    if feature.tabular:
+        return f"{known}The table's source writes this value where it has no reading."
+    return (
+        f"{known}Either a masked array lost its mask (np.stack, np.asarray and np.save drop it) "
+        "or the file does not declare its no-data value."
+    )
+
+
+def _fix(name: str, feature: Feature, literals: list[str], alike: list[str], is_label: bool) -> str:
+    values, array = f"[{', '.join(literals)}]", code.variable(name)
+    if feature.tabular and is_label:
+        return f"df = df[~df[{code.columns([name], '')}].isin({values}).any(axis=1)]"
+    if feature.tabular:
+        return (
+            f"""for name in {code.columns(alike, 'df.select_dtypes("number")')}:\n"""
+            f"    bad = df[name].isin(np.array({values}, df[name].to_numpy().dtype))\n"
+            "    df[name] = df[name].mask(bad).fillna(df[name][~bad].median())"
+        )
+    bad = f"np.isin({array}, np.array({values}, {array}.dtype))"
+    if is_label and len(feature.shape) < 2:
+        return code.drop_samples(array, bad)
+    if len(feature.shape) == 1 and len(feature.values.lanes) > 1:
+        typical = f"np.ma.median(np.ma.array({array}, mask=bad), axis=0).filled(0)"
+    else:
+        typical = f"np.median({array}[~bad]) if not bad.all() else 0"
+    return (
+        "# Keep masks with np.ma.stack, and fill them before saving. To mend this copy:\n"
+        f"bad = {bad}\n{array} = np.where(bad, {typical}, {array})"
+    )

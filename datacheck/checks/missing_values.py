@@ -1,0 +1,97 @@
+"""Gaps in a table's columns, and features that some records lack.
+
+**Why it matters.** A gap in a column of numbers becomes NaN in the batch. A gap in text becomes a
+category of its own, such as `?`. An absent feature stops `parse_example`, or takes a default.
+
+**What it finds.** Nulls, NaN in a table's column, absent features, and text that spells a gap: an
+empty field, `?`, `NA`, `N/A`, `NaN`, `null` and the like. It is an error in a label, and in a
+table's column of numbers. Elsewhere it is a warning.
+
+**When to allow it.** Your pipeline fills the gaps: name the columns with `--nullable`.
+"""
+
+from collections.abc import Iterator
+from typing import Literal
+
+from datacheck.checks.advice import code
+from datacheck.checks.advice.places import features_of, place
+from datacheck.findings import Finding
+from datacheck.scan.feature import Feature
+from datacheck.scan.runner import Scan
+from datacheck.wording import part_of
+
+RANK = 40
+
+Case = Literal["label", "empty", "number", "text", "record"]
+
+_FIXES: dict[Case, str] = {
+    "label": "# A label cannot be made up, so leave these rows out.\ndf = df.dropna(subset={})",
+    "empty": "df = df.drop(columns={})",
+    "number": "# Fill the gaps, or declare them with --nullable if your pipeline does.\n"
+    "for name in {}:\n    df[name] = df[name].fillna(df[name].median())",
+    "text": "# Name the gaps, or declare them with --nullable.\n"
+    'for name in {}:\n    df[name] = df[name].astype("string").str.strip()\n'
+    '    df[name] = df[name].replace(["", "?", "NA", "N/A"], None).fillna("unknown")',
+    "record": "# Write a value in every record, or parse with a default_value\n"
+    "# and declare the gaps with --nullable.",
+}
+_ALL_COLUMNS: dict[Case, str] = {
+    "label": "None",
+    "empty": "df.columns[df.isna().all()]",
+    "number": 'df.select_dtypes("number")',
+    "text": 'df.select_dtypes(exclude="number")',
+    "record": "",
+}
+
+
+def judge(scan: Scan) -> Iterator[Finding]:
+    is_table = code.is_table(scan)
+    faulty = [
+        (split, name, feature, _case(feature, scan.plan.is_label(name), is_table))
+        for split, name, feature in features_of(scan)
+        if feature.missing.count and (name not in scan.options.nullable or scan.plan.is_label(name))
+    ]
+    columns = {case: list(dict.fromkeys(f[1] for f in faulty if f[3] == case)) for case in _FIXES}
+    for split, name, feature, case in faulty:
+        is_label, samples = scan.plan.is_label(name), feature.missing.samples
+        is_number = feature.tabular and feature.kind == "number" and not feature.absent
+        yield Finding(
+            severity="error" if is_label or (is_number and scan.plan.is_input(name)) else "warning",
+            split=split.name,
+            feature=name,
+            count=len(samples),
+            total=split.size,
+            samples=samples,
+            message=f"{part_of(len(samples), split.size, 'sample')} have no value",
+            where=place(split, samples[0]),
+            cause="Some files or records were written without this feature."
+            if feature.absent or not is_table
+            else "The values were never recorded, or a join found no match.",
+            fix=_FIXES[case].format(code.columns(columns[case], _ALL_COLUMNS[case])),
+        )
+    yield from _unshared(scan)
+
+
+def _case(feature: Feature, is_label: bool, is_table: bool) -> Case:
+    if not is_table:
+        return "record"
+    if is_label:
+        return "label"
+    return "empty" if not feature.kinds else "text" if feature.kind == "text" else "number"
+
+
+def _unshared(scan: Scan) -> Iterator[Finding]:
+    for name in sorted(scan.plan.unshared):
+        for split in scan.splits.values():
+            if split.size and name not in split.features:
+                yield Finding(
+                    severity="warning",
+                    split=split.name,
+                    feature=name,
+                    count=split.size,
+                    total=split.size,
+                    message="this split lacks a feature that another has",
+                    cause="It is the label, or the splits were made by different code. "
+                    "Samples were compared without it.",
+                    fix="# If it is the label, say so with --label. If it is unused, --drop it.",
+                )

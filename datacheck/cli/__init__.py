@@ -1,0 +1,62 @@
+"""The `datacheck` command. Each subcommand imports what it needs only when it runs."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+from datacheck import __version__
+from datacheck.cli import audit, demo, explain
+from datacheck.errors import UsageError
+from datacheck.wording import printable
+
+_COULD_NOT = 2
+_INTERRUPTED = 130
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(f"{message} (see {self.prog} --help)")
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    try:
+        parsed = _parser().parse_args(arguments)
+        status: int = parsed.run(parsed)
+        sys.stdout.flush()
+    except UsageError as error:
+        return _fail(str(error))
+    except KeyboardInterrupt:
+        _fail("interrupted")
+        os._exit(_INTERRUPTED)  # A thread inside a library call would hold up a normal exit.
+    except OSError as error:
+        # Python flushes stdout again on exit, and would complain a second time.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+        return _COULD_NOT if isinstance(error, BrokenPipeError) else _fail(str(error))
+    except Exception as error:
+        if os.environ.get("DATACHECK_DEBUG"):
+            raise
+        return _fail(f"{type(error).__name__}: {error} (DATACHECK_DEBUG=1 shows where)")
+    return status
+
+
+def _fail(message: str) -> int:
+    print(f"datacheck: {printable(message)}", file=sys.stderr, flush=True)
+    return _COULD_NOT
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = _Parser(
+        prog="datacheck",
+        description="Find the data bugs that silently ruin ML training.",
+        epilog="Exit status: 0 passed, 1 the data failed, 2 the work could not be done.",
+    )
+    parser.add_argument("--version", action="version", version=f"datacheck {__version__}")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for module in (audit, explain, demo):
+        name, about = module.__name__.rpartition(".")[2], (module.__doc__ or "").strip()
+        command = commands.add_parser(name, help=about, description=about, allow_abbrev=False)
+        command.set_defaults(run=module.run)
+        module.add_arguments(command)
+    return parser

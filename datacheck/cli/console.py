@@ -1,0 +1,18 @@
+"""The console on which commands print."""
+
+import io
+import sys
+
+from rich.console import Console
+
+
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        raise BrokenPipeError  # rich would exit with 1, which means that the data failed.
+
+
+def stdout_console() -> Console:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A pipe on Windows, or under the C locale, could not take the histograms otherwise.
+        sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="replace")
+    return _Console(highlight=False)

@@ -1,0 +1,92 @@
+"""The config file: `datacheck.toml`, or `[tool.datacheck]` in `pyproject.toml`."""
+
+from __future__ import annotations
+
+import glob
+import os
+import tomllib
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from datacheck.errors import UsageError, unknown
+from datacheck.options import Options
+from datacheck.waivers import Waiver
+
+VERSION = 1
+#: The keys of `[data]` that name files, and the split that each stands for.
+_PATH_KEYS = {"paths": None, "train": "train", "val": "val", "test": "test"}
+_TABLES = ("version", "data", "waive")
+
+
+@dataclass(frozen=True)
+class Config:
+    file: Path | None = None
+    paths: dict[str | None, list[str]] = field(default_factory=dict)
+    options: dict[str, Any] = field(default_factory=dict)
+    waivers: list[Waiver] = field(default_factory=list)
+
+    @classmethod
+    def find(cls) -> Config:
+        """The current folder's, or an empty one."""
+        if Path("datacheck.toml").exists():
+            return cls.load("datacheck.toml")
+        project = Path("pyproject.toml")
+        if project.exists() and "datacheck" in _read(project).get("tool", {}):
+            return cls.load(project)
+        return cls()
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Config:
+        file = Path(path)
+        tables = _read(file)
+        if file.name == "pyproject.toml":
+            tables = tables.get("tool", {}).get("datacheck", {})
+        try:
+            return cls._parse(file, tables)
+        except UsageError as error:
+            raise UsageError(f"{file}: {error}") from None
+
+    @classmethod
+    def _parse(cls, file: Path, tables: dict[str, Any]) -> Config:
+        if tables.get("version", VERSION) != VERSION:
+            raise UsageError(f"this release reads version {VERSION}, not {tables['version']!r}")
+        for key in tables:
+            if key in _PATH_KEYS or hasattr(Options, key):
+                if key not in _TABLES:
+                    raise UsageError(f"{key} belongs in the [data] table")
+            elif key not in _TABLES:
+                raise unknown("table", key, _TABLES)
+        if not isinstance(data := tables.get("data", {}), dict):
+            raise UsageError("data must be a table")
+        options = {key: value for key, value in data.items() if key not in _PATH_KEYS}
+        for key in options:
+            if not hasattr(Options, key):
+                raise unknown("key", key, [*_PATH_KEYS, *Options.__dataclass_fields__])
+        Options.parse(options)
+        paths = {
+            split: _paths(key, data[key], file.parent)
+            for key, split in _PATH_KEYS.items()
+            if key in data
+        }
+        return cls(file, paths, options, Waiver.parse_all(tables.get("waive", [])))
+
+
+def _read(file: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(file.read_text("utf-8-sig"))
+    except OSError as error:
+        raise UsageError(f"cannot read {file}: {error.strerror}") from None
+    except ValueError as error:
+        raise UsageError(f"{file} is not valid TOML: {error}") from None
+
+
+def _paths(key: str, value: Any, folder: Path) -> list[str]:
+    paths = [value] if isinstance(value, str) else value
+    if not isinstance(paths, list) or not paths or not all(isinstance(each, str) for each in paths):
+        raise UsageError(f"{key} must be a path or a list of paths")
+    # Brackets in the config's own folder are not part of a pattern.
+    return [
+        str((folder if (folder / path).exists() else Path(glob.escape(str(folder)))) / path)
+        for path in (Path(path).expanduser() for path in paths)
+    ]

@@ -1,0 +1,55 @@
+"""What a check reports: a finding, and evidence that can be drawn."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+
+from datacheck.arrays import Array
+
+Severity = Literal["error", "warning"]
+
+
+@dataclass(frozen=True, eq=False)
+class Picture:
+    """A map of one sample, with the cells at fault marked."""
+
+    caption: str
+    filled: Array  #: (rows, columns): the share of each tile that holds something sound
+    marked: Array  #: the share that is at fault
+    legend: tuple[str, str]  #: what the filled and the marked cells are
+
+
+@dataclass(frozen=True, eq=False)
+class Trace:
+    """Batch means along the stream, beside those of a full shuffle."""
+
+    caption: str
+    means: Array
+    shuffled: Array
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Finding:
+    check: str = ""  #: filled in by the audit
+    severity: Severity
+    split: str | None  #: None when it spans all splits; `samples` then counts through them in order
+    feature: str | None = None
+    count: int  #: exact: cells for the checks on values, samples for the rest
+    total: int
+    samples: Array = field(default_factory=lambda: np.empty(0, np.int64), repr=False)
+    message: str
+    where: str | None = None  #: the first place: file, record and cell
+    cause: str
+    fix: str  #: Python to paste, with any advice as comments
+    waived: str | None = None  #: the waiver's reason
+    evidence: Picture | Trace | None = field(default=None, repr=False)
+
+    @property
+    def subject(self) -> str:
+        return "/".join(filter(None, [self.split or "all splits", self.feature]))
+
+    def blocks(self, strict: bool) -> bool:
+        return self.waived is None and (strict or self.severity == "error")

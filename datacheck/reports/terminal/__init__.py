@@ -1,0 +1,37 @@
+"""The report for a terminal: what was read, the checks, findings worst first, and the verdict."""
+
+import io
+
+from rich.console import Console, Group, RenderableType
+
+from datacheck.report import Report
+from datacheck.reports.terminal import findings, overview
+
+
+def renderable(report: Report) -> RenderableType:
+    return Group(
+        *overview.what_was_read(report),
+        *overview.features(report),
+        *overview.checks(report),
+        *findings.section(report),
+        *overview.verdict(report),
+    )
+
+
+def show(report: Report, console: Console) -> None:
+    # Uncropped, because a fix's lines must stay whole to be pasted.
+    console.print(renderable(report), crop=False)
+
+
+def render(report: Report, width: int = 80) -> str:
+    text = io.StringIO()
+    show(report, Console(file=text, width=width, force_terminal=False, force_jupyter=False))
+    return text.getvalue()
+
+
+def render_for_notebook(report: Report) -> str:
+    console = Console(file=io.StringIO(), width=100, record=True, force_jupyter=False)
+    show(report, console)
+    return console.export_html(
+        inline_styles=True, code_format='<pre style="line-height:1.15">{code}</pre>'
+    )

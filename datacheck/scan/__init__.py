@@ -1,0 +1,1 @@
+"""Blocks in, summaries that merge out. All the hot loops are here."""

@@ -1,0 +1,185 @@
+"""What must be settled before the scan, from the first samples of each split."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cache
+from math import prod
+
+import numpy as np
+
+from datacheck.arrays import Array
+from datacheck.errors import unknown
+from datacheck.options import Options
+from datacheck.scan.samples import PROFILE, salt_of
+from datacheck.sources.block import Column, Kind
+from datacheck.sources.parts import WEIGHT
+from datacheck.sources.source import Source
+
+Head = Mapping[str, Column]
+
+_LABEL_NAMES = ("label", "labels", "target", "y")
+_IDENTIFIER_NAME = re.compile(
+    r"(?i:(^|[\W_])(id|idx|index|key|uid|uuid|guid|file|filename|filepath|path|url|row|rowid)$)"
+    r"|[a-z](Id|ID)$|^Unnamed: 0$|^$"
+)
+_MOST_IDENTIFIERS = 8
+#: A vector this narrow is a table's row, and a last axis this short holds channels.
+_MOST_COLUMNS, _MOST_CHANNELS = 256, 16
+
+
+@dataclass(frozen=True)
+class Trait:
+    """How one feature looked in the first samples."""
+
+    kind: Kind
+    shape: tuple[int | None, ...]
+    scales: Array  #: a row per lane: centre, gain, and the lane's weight in each profile number
+
+
+@dataclass(frozen=True)
+class Plan:
+    options: Options
+    traits: dict[str, Trait] = field(default_factory=dict)
+    label: str | None = None
+    station: tuple[float, float] | None = None
+    identifiers: tuple[str, ...] = ()  #: inputs that may only name the row; the scan confirms them
+    unshared: frozenset[str] = (
+        frozenset()
+    )  #: inputs that some split lacks, or holds in another kind
+    aliases: frozenset[str] = frozenset()  #: a sole input, which the splits name differently
+
+    @classmethod
+    def make(cls, heads: Mapping[str, Head], sources: list[Source], options: Options) -> Plan:
+        columns = {name: head[name] for head in reversed([*heads.values()]) for name in head}
+        columns = {name: columns[name] for head in heads.values() for name in head}
+        for role in ("label", "group", "time"):
+            _require(role, [getattr(options, role)], columns)
+        _require("feature", options.features, columns)
+        label = options.label or _label_among(columns, sources, options)
+        roles = cls(options, label=label)
+
+        inputs = [
+            {(name, column.kind) for name, column in head.items() if roles.is_input(name)}
+            for head in heads.values()
+            if head
+        ] or [set()]
+        blank = {name for head in heads.values() for name in head if _is_blank(head[name])}
+        shared = {name for name, _ in set.intersection(*inputs)}
+        shared |= {name for name in blank if all(name in head for head in heads.values() if head)}
+        unshared = frozenset(name for name, _ in set.union(*inputs)) - shared
+        is_renamed = all(len(names) == 1 for names in inputs)
+        candidates = [name for name in columns if name in shared]
+        identifiers = [
+            name for name in candidates if _may_identify(name, columns[name], name == candidates[0])
+        ]
+        return cls(
+            options,
+            {name: _trait(name, columns[name]) for name in columns if roles.is_audited(name)},
+            label,
+            options.station or next((each.station for each in sources if each.station), None),
+            tuple(identifiers[:_MOST_IDENTIFIERS]) if len(candidates) > 1 else (),
+            frozenset() if is_renamed else unshared,
+            unshared if is_renamed else frozenset(),
+        )
+
+    def is_label(self, name: str) -> bool:
+        return self.label is not None and _is_within(name, self.label)
+
+    def is_input(self, name: str) -> bool:
+        options = self.options
+        if self.is_label(name) or name in (options.group, options.time) or _is_within(name, WEIGHT):
+            return False
+        return self.is_audited(name)
+
+    def is_audited(self, name: str) -> bool:
+        options = self.options
+        if self.is_label(name) or name in (options.group, options.time):
+            return True
+        if any(_is_within(name, dropped) for dropped in options.drop):
+            return False
+        return not options.features or any(_is_within(name, each) for each in options.features)
+
+    def is_compared(self, name: str) -> bool:
+        """Whether the feature goes into a sample's fingerprint."""
+        return self.is_input(name) and name not in self.unshared
+
+    def salt(self, name: str) -> np.uint64:
+        return salt_of("" if name in self.aliases else name)
+
+    def scales(self, name: str, column: Column) -> Array:
+        """The planned scales if the column has the planned lanes, else one plain lane."""
+        trait = self.traits.get(name)
+        if trait is None or len(trait.scales) not in (1, *column.shape[-1:]):
+            return _scales(name, np.empty((0, 1)), False)
+        return trait.scales
+
+
+def _is_within(name: str, parent: str) -> bool:
+    """`y` covers `y.rain` and `y.wind`."""
+    return name == parent or name.startswith(f"{parent}.")
+
+
+def _require(role: str, names: Iterable[str | None], columns: Head) -> None:
+    for name in filter(None, names):
+        if columns and not any(_is_within(column, name) for column in columns):
+            raise unknown(role, name, columns)
+
+
+def _label_among(columns: Head, sources: list[Source], options: Options) -> str | None:
+    declared = (source.label for source in sources if source.label)
+    named = (name for word in _LABEL_NAMES for name in columns if name.lower() == word)
+    taken = (*options.drop, *options.features, options.group, options.time)
+    return next((name for name in (*declared, *named) if name not in taken), None)
+
+
+def _is_blank(column: Column) -> bool:
+    return column.missing is not None and bool(column.missing.all())
+
+
+def _may_identify(name: str, column: Column, is_first: bool) -> bool:
+    if column.shape not in ((), (1,)) or column.kind == "time":
+        return False
+    if _IDENTIFIER_NAME.search(name):
+        return True
+    if column.is_text:
+        words = [column.sample(index).tobytes() for index in range(min(len(column), 64))]
+        return all(b" " not in word for word in words) and len(set(words)) > 0.9 * len(words)
+    values = column.values.ravel()
+    with np.errstate(invalid="ignore"):
+        if len(values) < 2 or values.dtype == bool or (values % 1).any():
+            return False
+    is_sorted = bool((values[1:] > values[:-1]).all())
+    return is_sorted or (is_first and len(set(values.tolist())) > 0.9 * len(values))
+
+
+def _trait(name: str, column: Column) -> Trait:
+    if column.kind != "number":
+        return Trait(column.kind, column.shape, np.zeros((1, 2 + PROFILE)))
+    shape, lanes = column.shape, 1
+    if shape and shape[-1] and shape[-1] <= (_MOST_COLUMNS if len(shape) == 1 else _MOST_CHANNELS):
+        lanes = shape[-1]
+    values = column.values if column.mask is None else np.ma.array(column.values, mask=column.mask)
+    cells = values.reshape(-1, lanes)
+    # An odd step, so that it does not fall on the same few pixels of every image.
+    cells = np.ma.filled(cells[:: len(cells) // 8192 | 1].astype(np.float64), np.nan)
+    is_scalar = None not in shape and prod(filter(None, shape)) == lanes
+    return Trait(column.kind, shape, _scales(name, cells, is_scalar))
+
+
+def _scales(name: str, cells: Array, is_scalar: bool) -> Array:
+    is_usable = np.abs(cells) < 1e18
+    count = np.maximum(1, is_usable.sum(axis=0))
+    centre = cells.sum(axis=0, where=is_usable) / count
+    spread = np.sqrt((np.where(is_usable, cells - centre, 0) ** 2).sum(axis=0) / count)
+    gain = 1 / np.where(spread > 1e-9 * np.abs(centre), spread, np.maximum(1, np.abs(centre)))
+    # Random signs make the profile of a row four random projections of its columns.
+    signs = [_signs(f"{name}/{lane}" if is_scalar else name) for lane in range(len(centre))]
+    return np.column_stack([centre, gain, signs])
+
+
+@cache
+def _signs(name: str) -> list[int]:
+    return [1 if int(salt_of(name)) >> slot & 1 else -1 for slot in range(PROFILE)]

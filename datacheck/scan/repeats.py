@@ -1,0 +1,152 @@
+"""Samples with equal inputs, in any split, less those that are blank or that chance explains."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cache
+from itertools import accumulate
+
+import numpy as np
+
+from datacheck.arrays import Array
+from datacheck.scan.chance import Chance, beyond_chance, is_unlikely
+from datacheck.scan.plan import Plan
+from datacheck.scan.split import Split
+from datacheck.sources.block import Block
+
+#: An identifier is distinct in at least this share of the distinct rows.
+_IDENTIFYING = 0.99
+#: Twins are conclusive when chance would give even one pair less than once in 2**16 data sets.
+_CONCLUSIVE_BITS = 16
+_MOST_WITNESSES = 16
+
+
+@dataclass(frozen=True)
+class Repeats:
+    """Samples are numbered through all splits, in reading order."""
+
+    splits: list[Split]
+    samples: Array  #: ascending
+    firsts: Array  #: for each of them, the first sample with the same inputs, which may be itself
+    bits: Array
+    excused: Array  #: samples that have a twin, but are nearly blank or explained by chance
+    chance: Callable[[], Chance]
+
+    @classmethod
+    def among(cls, splits: list[Split], plan: Plan, identifiers: tuple[str, ...]) -> Repeats:
+        named = anonymous = np.concatenate([split.samples.fingerprints for split in splits])
+        for index, name in enumerate(plan.identifiers):
+            hashes = np.concatenate([split.samples.identifiers[index] for split in splits])
+            named = named + hashes
+            anonymous = anonymous if name in identifiers else anonymous + hashes
+        inputs = [name for name in plan.traits if plan.is_compared(name)]
+        content = [name for name in inputs if name not in identifiers]
+
+        chance = cache(lambda: _chance(splits, plan, anonymous, content))
+        samples, firsts = _twins(anonymous)
+        bits = _bits(splits, samples, firsts, chance)
+        excused = samples[bits == 0]
+        if identifiers and len(excused):
+            # Rows too plain to tell apart are still copies if their identifiers agree too.
+            named_chance = cache(lambda: _chance(splits, plan, named, inputs))
+            again, again_firsts = (excused[each] for each in _twins(named[excused]))
+            at = samples.searchsorted(again)
+            firsts[at], bits[at] = again_firsts, _bits(splits, again, again_firsts, named_chance)
+            chance = named_chance if bits[at].any() else chance
+        kept = bits > 0
+        found = samples[kept], firsts[kept], bits[kept], samples[~kept]
+        return cls(splits, *found, chance)
+
+    def span(self, split: Split) -> range:
+        start = sum(each.size for each in self.splits[: self.splits.index(split)])
+        return range(start, start + split.size)
+
+    def within(self, span: range) -> Array:
+        """Flags the entries of `samples` that lie in the span."""
+        return (self.samples >= span.start) & (self.samples < span.stop)
+
+    def locate(self, sample: int) -> tuple[Split, int]:
+        split = next(split for split in self.splits if sample in self.span(split))
+        return split, sample - self.span(split).start
+
+    def is_conclusive(self, chosen: Array, pairs: int) -> bool:
+        """Whether any of these entries is too rich to recur among so many pairs of samples."""
+        needed = np.log2(max(1, pairs)) + _CONCLUSIVE_BITS
+        entries = np.flatnonzero(chosen & (self.bits >= needed))
+        richest = entries[np.argsort(-self.bits[entries], kind="stable")[:_MOST_WITNESSES]]
+        witnesses = np.sort(self.samples[richest])
+        if not len(witnesses):
+            return False
+        return any(
+            own.max() >= needed for own in _revisit(self.splits, witnesses, self.chance().own_bits)
+        )
+
+
+def confirmed_identifiers(splits: list[Split], plan: Plan) -> tuple[str, ...]:
+    """The inputs that only name the row, and that twins therefore need not share."""
+    candidates = enumerate(plan.identifiers)
+    return tuple(name for at, name in candidates if all(_identifies(each, at) for each in splits))
+
+
+def _identifies(split: Split, index: int) -> bool:
+    samples = split.samples
+    names = _distinct(samples.identifiers[index])
+    if names >= _IDENTIFYING * split.size:
+        return True
+    return names >= _IDENTIFYING * _distinct(samples.fingerprints + samples.identifiers.sum(axis=0))
+
+
+def _distinct(hashes: Array) -> int:
+    ordered = np.sort(hashes)
+    return int(np.count_nonzero(ordered[1:] != ordered[:-1])) + bool(len(hashes))
+
+
+def _twins(fingerprints: Array) -> tuple[Array, Array]:
+    """The samples whose fingerprint recurs, and the first sample with each one's fingerprint."""
+    ordered = np.sort(fingerprints)
+    repeated = ordered[1:][ordered[1:] == ordered[:-1]]
+    # A sieve on the low bits leaves few samples to sort along with their numbers.
+    sieve = np.zeros(1 << 20, bool)
+    sieve[repeated & (len(sieve) - 1)] = True
+    samples = np.flatnonzero(sieve[fingerprints.view(np.int64) & (len(sieve) - 1)])
+    _, first, group, copies = np.unique(fingerprints[samples], True, True, True)
+    has_twin = copies[group] > 1
+    return samples[has_twin], samples[first[group[has_twin]]]
+
+
+def _chance(splits: list[Split], plan: Plan, fingerprints: Array, names: list[str]) -> Chance:
+    starts = accumulate((split.size for split in splits), initial=0)
+    drawn = np.concatenate(
+        [split.reference.samples + at for split, at in zip(splits, starts, strict=False)]
+    )
+    _, distinct = np.unique(fingerprints[drawn], return_index=True)
+    matrix = np.concatenate([split.reference.matrix for split in splits])
+    return Chance(matrix[distinct], splits[0].reference.layout, plan, names)
+
+
+def _bits(
+    splits: list[Split], samples: Array, firsts: Array, chance: Callable[[], Chance]
+) -> Array:
+    """How unlikely each twin is to recur, or zero if chance explains it."""
+    if not len(samples):
+        return np.zeros(0)
+    # One of each group is read again: the last, as the later splits are the smaller ones.
+    _, from_end, group = np.unique(firsts[::-1], return_index=True, return_inverse=True)
+    lasts = samples[::-1][from_end]
+    order = np.argsort(lasts)
+    prices = np.empty(len(lasts))
+    prices[order] = np.concatenate(list(_revisit(splits, lasts[order], chance().bits)))
+    bits, total = prices[group[::-1]], sum(split.size for split in splits)
+    bits = bits * is_unlikely(bits, total)
+    return bits * beyond_chance(bits[samples != firsts], total, total // 2)
+
+
+def _revisit(
+    splits: list[Split], samples: Array, look: Callable[[Block, Array], Array]
+) -> Iterator[Array]:
+    start = 0
+    for split in splits:
+        own = samples[(samples >= start) & (samples < start + split.size)] - start
+        yield from (result for _, result in split.revisit(look, own))
+        start += split.size

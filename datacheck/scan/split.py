@@ -1,0 +1,98 @@
+"""One split after the scan: what the checks read, and their way back to the data."""
+
+from __future__ import annotations
+
+import hashlib
+from collections import Counter
+from collections.abc import Callable, Iterator
+from itertools import accumulate
+from typing import Any, TypeVar
+
+import numpy as np
+
+from datacheck.arrays import Array
+from datacheck.errors import UsageError
+from datacheck.scan.origins import Origins
+from datacheck.scan.summary import Samples, Summary
+from datacheck.scan.threads import Stream, map_shards
+from datacheck.sources.block import Block
+from datacheck.sources.source import Damage, Shard
+
+Result = TypeVar("Result")
+
+
+class Split:
+    def __init__(
+        self, name: str, summary: Summary, shards: list[tuple[Shard, int]], records: Counter[Any]
+    ) -> None:
+        """`shards` come with their sizes; `records` is as for `Origins`."""
+        self.name = name
+        self.size = summary.size
+        self.features = summary.features
+        self.reference = summary.reference
+        self.sample_bytes = summary.stored_bytes / max(1, self.size)
+        self.samples = Samples.concat([Samples.blank(0, summary.plan), *summary.samples])
+        summary.samples.clear()
+        self.origins = Origins(summary.trail, records)
+        self.damage = [step for step in summary.trail if isinstance(step, Damage)]
+        self._measured = summary.measured
+        self._shards = shards
+        self._threads = summary.plan.options.threads
+        for feature in self.features.values():
+            feature.pad_to(self.size)
+
+    @property
+    def digest(self) -> str:
+        """Changes when any audited value does, or the order of the samples."""
+        return hashlib.sha256(self.samples.everything.astype("<u8", copy=False).data).hexdigest()[
+            :32
+        ]
+
+    def measured(self, check: str) -> list[Any]:
+        """What the check's own `measure` gave for each block."""
+        results = self._measured.get(check, [])
+        for result in results:
+            if isinstance(result, Exception):
+                raise result
+        return results
+
+    def revisit(
+        self, look: Callable[[Block, Array], Result], samples: Array | None = None
+    ) -> Iterator[tuple[int, Result]]:
+        """Read again the blocks that hold these ascending samples, or all blocks.
+
+        `look` gets each block with the samples' places in it. Its results come in order, each
+        with the number of the block's first sample.
+        """
+
+        def within(start: int, size: int) -> Array:
+            if samples is None:
+                return np.arange(size)
+            return samples[slice(*samples.searchsorted([start, start + size]))] - start
+
+        def work(span: range, stream: Stream) -> list[tuple[int, Result]]:
+            results, at = [], span.start
+            end = span.stop if samples is None else span.start + within(at, len(span))[-1] + 1
+            for block in stream:
+                if isinstance(block, Block):
+                    if len(places := within(at, block.size)):
+                        results.append((at, look(block, places)))
+                    if (at := at + block.size) >= end:
+                        return results
+            raise UsageError(f"the data of {self.name} changed while it was being audited")
+
+        ends = accumulate(size for _, size in self._shards)
+        wanted = [
+            (range(end - size, end), shard)
+            for (shard, size), end in zip(self._shards, ends, strict=True)
+            if size and (samples is None or len(within(end - size, size)))
+        ]
+        for _, results in map_shards(work, wanted, self._threads):
+            yield from results
+
+    def fetch(self, sample: int, feature: str) -> Array:
+        """One sample's value, with its mask."""
+        [(_, value)] = self.revisit(
+            lambda block, places: block.columns[feature].sample(places[0]), np.array([sample])
+        )
+        return value

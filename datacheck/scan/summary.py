@@ -1,0 +1,124 @@
+"""All that is kept of a run of samples. Summaries of consecutive runs merge into one."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from datacheck.arrays import Array
+from datacheck.scan.feature import Feature
+from datacheck.scan.origins import Run
+from datacheck.scan.plan import Plan
+from datacheck.scan.reference import Reference
+from datacheck.scan.samples import PROFILE
+from datacheck.sources.block import Block, Column
+from datacheck.sources.source import Damage
+
+#: A check's own measurement of a block, for what the common summary does not hold.
+Measure = Callable[[Block, Plan], Any]
+
+
+@dataclass(frozen=True)
+class Samples:
+    """A few numbers for each sample. The last axis of every array runs over samples."""
+
+    fingerprints: Array  #: of the compared inputs, without the plan's identifiers
+    identifiers: Array  #: a row of hashes for each of those
+    labels: Array  #: hashes; zero for none
+    everything: Array  #: hashes of all audited features
+    profiles: Array  #: PROFILE rows for the inputs, then one for the label
+
+    @classmethod
+    def blank(cls, size: int, plan: Plan) -> Samples:
+        return cls(
+            np.zeros(size, np.uint64),
+            np.zeros((len(plan.identifiers), size), np.uint64),
+            np.zeros(size, np.uint64),
+            np.zeros(size, np.uint64),
+            np.zeros((PROFILE + 1, size), np.float32),
+        )
+
+    @classmethod
+    def concat(cls, runs: list[Samples]) -> Samples:
+        fields = zip(*(vars(run).values() for run in runs), strict=True)
+        return cls(*(np.concatenate(arrays, axis=-1) for arrays in fields))
+
+
+@dataclass
+class Summary:
+    plan: Plan
+    reference: Reference
+    size: int = 0
+    stored_bytes: int = 0  #: of the decoded values, as a shuffle buffer would hold them
+    names: set[str] = field(default_factory=set)  #: audited or not
+    features: dict[str, Feature] = field(default_factory=dict)
+    samples: list[Samples] = field(default_factory=list)
+    trail: list[Run | Damage] = field(default_factory=list)
+    measured: dict[str, list[Any]] = field(default_factory=dict)  #: a result or exception per block
+
+    def add(self, block: Block | Damage, measures: Mapping[str, Measure]) -> None:
+        if isinstance(block, Damage):
+            self.trail.append(block)
+            return
+        samples = Samples.blank(block.size, self.plan)
+        unused = np.zeros((PROFILE, block.size), np.float32)
+        hashes = {
+            name: self._add_column(name, column, samples, unused)
+            for name, column in block.columns.items()
+            if self.plan.is_audited(name)
+        }
+        self.reference.add(block, hashes, samples.everything, self.size)
+        for check, measure in measures.items():
+            try:
+                result = measure(block, self.plan)
+            except Exception as error:
+                result = error
+            self.measured.setdefault(check, []).append(result)
+        self.names.update(block.columns)
+        self.samples.append(samples)
+        self.trail.append(Run(block.files, block.size))
+        self.size += block.size
+
+    def extend(self, later: Summary) -> None:
+        for name, feature in later.features.items():
+            self._feature(name).extend(feature)
+        self.reference.extend(later.reference, self.size)
+        for check, results in later.measured.items():
+            self.measured.setdefault(check, []).extend(results)
+        self.names |= later.names
+        self.samples += later.samples
+        self.trail += later.trail
+        self.stored_bytes += later.stored_bytes
+        self.size += later.size
+
+    def _feature(self, name: str) -> Feature:
+        if name not in self.features:
+            self.features[name] = Feature()
+        self.features[name].pad_to(self.size)
+        return self.features[name]
+
+    def _add_column(self, name: str, column: Column, samples: Samples, unused: Array) -> Array:
+        plan = self.plan
+        is_label, is_identifier = plan.is_label(name), name in plan.identifiers
+        if is_label:
+            profile = np.zeros_like(unused)
+        else:
+            profile = (
+                samples.profiles[:PROFILE] if plan.is_input(name) and not is_identifier else unused
+            )
+        hashes = self._feature(name).add(
+            column, plan.scales(name, column), plan.salt(name), profile
+        )
+        self.stored_bytes += column.values.nbytes
+        samples.everything[:] += hashes
+        if is_label:
+            samples.labels[:] += hashes
+            samples.profiles[PROFILE] += profile[0]
+        elif is_identifier:
+            samples.identifiers[plan.identifiers.index(name)] = hashes
+        elif plan.is_compared(name):
+            samples.fingerprints[:] += hashes
+        return hashes

@@ -1,0 +1,85 @@
+"""Everything to audit: sources, sorted into splits."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import accumulate
+
+from datacheck.errors import UsageError
+from datacheck.options import Options
+from datacheck.sources.block import Block
+from datacheck.sources.discovery import as_paths, open_paths
+from datacheck.sources.parts import open_object
+from datacheck.sources.source import Damage, Shard, Source, read_shard
+from datacheck.sources.splits import SPLITS
+
+
+@dataclass(frozen=True)
+class Dataset:
+    splits: dict[str, list[Source]]
+    passed_over: dict[str, str] = field(default_factory=dict)
+    is_cut: bool = False  #: `val` is the tail of the same data as `train`
+
+    @classmethod
+    def open(cls, given: Mapping[str | None, object], options: Options) -> Dataset:
+        """From paths or objects by split. Under None is data that may name its own splits."""
+        splits: dict[str, list[Source]] = {}
+        passed_over: dict[str, str] = {}
+        for split, data in given.items():
+            if (paths := as_paths(data)) is not None:
+                sources = open_paths(paths, options, split, passed_over)
+            else:
+                sources = open_object(data, options)
+            if split is not None and any(source.split == split for source in sources):
+                sources = [source for source in sources if source.split in (split, None)]
+            for source in sources:
+                unnamed = "data" if len(given) == 1 or "train" in given else "train"
+                splits.setdefault(split or source.split or unnamed, []).append(source)
+                passed_over |= source.passed_over
+        dataset = cls({name: splits[name] for name in SPLITS if name in splits}, passed_over)
+        return dataset.cut(options) if options.validation_split else dataset
+
+    def shards(self, split: str) -> list[Shard]:
+        return [shard for source in self.splits[split] for shard in source.shards]
+
+    def cut(self, options: Options) -> Dataset:
+        """Hold out the tail of the training data, rounding as Keras does."""
+        if "val" in self.splits:
+            raise UsageError("there is a val split already, so validation_split has no use")
+        first, *others = self.splits
+        with ThreadPoolExecutor(options.threads) as pool:
+            sizes = list(pool.map(_count, self.shards(first)))
+        at = math.floor(sum(sizes) * (1.0 - options.validation_split))
+        head: list[Shard] = []
+        tail: list[Shard] = []
+        for shard, size, end in zip(self.shards(first), sizes, accumulate(sizes), strict=True):
+            if end - size < at < end:
+                head.append(partial(_part, shard, 0, at - end + size))
+                tail.append(partial(_part, shard, at - end + size, size + 1))
+            else:
+                (head if end <= at else tail).append(shard)
+        source = self.splits[first][0]
+        parts = {"train": [replace(source, shards=head)], "val": [replace(source, shards=tail)]}
+        return Dataset(parts | {name: self.splits[name] for name in others}, self.passed_over, True)
+
+
+def _count(shard: Shard) -> int:
+    return sum(item.size for item in read_shard(shard) if isinstance(item, Block))
+
+
+def _part(shard: Shard, start: int, stop: int) -> Iterator[Block | Damage]:
+    at = 0
+    for item in read_shard(shard):
+        if at >= stop:
+            return
+        if isinstance(item, Damage):
+            if at >= start:
+                yield item
+            continue
+        if at + item.size > start:
+            yield item.slice(max(0, start - at), stop - at)
+        at += item.size
