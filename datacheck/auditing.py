@@ -13,6 +13,7 @@ from datacheck.checks import Skipped, catalogue, require_known
 from datacheck.config import Config
 from datacheck.errors import UsageError
 from datacheck.findings import Finding
+from datacheck.model_facts import ModelFacts
 from datacheck.options import Options
 from datacheck.report import CheckResult, Report
 from datacheck.reports.progress import progress_on_terminal
@@ -50,8 +51,12 @@ def audit(
 
 
 def run_audit(
-    given: Mapping[str | None, object], options: Options, waivers: list[Waiver]
+    given: Mapping[str | None, object],
+    options: Options,
+    waivers: list[Waiver],
+    model: ModelFacts | None = None,
 ) -> Report:
+    """`given` has paths or objects by split, as for `Dataset.open`."""
     started = time.perf_counter()
     require_known([*options.select, *options.ignore, *(waiver.check for waiver in waivers)])
     if not given:
@@ -66,7 +71,7 @@ def run_audit(
     measures = {name: check.measure for name, check in chosen.items() if hasattr(check, "measure")}
 
     with progress_on_terminal() as progress:
-        scan = Scan.of(Dataset.open(given, options), options, measures, progress)
+        scan = Scan.of(Dataset.open(given, options), options, measures, progress, model)
         # No choice of checks turns data that was not read into a pass.
         if any(split.damage or not split.size for split in scan.splits.values()):
             chosen["unreadable-data"] = catalogue()["unreadable-data"]

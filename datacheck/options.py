@@ -115,6 +115,7 @@ class Options:
     batch_size: int | None = option(whole(1), "N", "samples in a training batch")
     shuffle_buffer: int | None = option(whole(0), "N", "training's shuffle buffer; 0 for none")
     interleave: int = option(whole(1), "N", "files that training reads at a time", 1)
+    steps: int | None = option(whole(1), "N", "batches in one pass over an endless loader")
 
     radar: str | None = option(one_of("eccc"), "eccc", "the frames are Environment Canada's")
     station: tuple[float, float] | None = option(point, "ROW,COL", "the radar's pixel")

@@ -12,6 +12,7 @@ import numpy as np
 
 from datacheck.arrays import Array
 from datacheck.errors import unknown
+from datacheck.model_facts import ModelFacts
 from datacheck.options import Options
 from datacheck.scan.samples import PROFILE, salt_of
 from datacheck.sources.block import Column, Kind
@@ -50,6 +51,7 @@ class Plan:
         frozenset()
     )  #: inputs that some split lacks, or holds in another kind
     aliases: frozenset[str] = frozenset()  #: a sole input, which the splits name differently
+    model: ModelFacts | None = None  #: when the audit guards a training run
 
     @classmethod
     def make(cls, heads: Mapping[str, Head], sources: list[Source], options: Options) -> Plan:

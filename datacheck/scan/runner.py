@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from datacheck.errors import unknown
+from datacheck.model_facts import ModelFacts
 from datacheck.options import Options
 from datacheck.scan.heads import peek
 from datacheck.scan.plan import Plan
@@ -33,13 +34,19 @@ class Scan:
 
     @classmethod
     def of(
-        cls, dataset: Dataset, options: Options, measures: Mapping[str, Measure], progress: Progress
+        cls,
+        dataset: Dataset,
+        options: Options,
+        measures: Mapping[str, Measure],
+        progress: Progress,
+        model: ModelFacts | None = None,
     ) -> Scan:
         shards = {name: dataset.shards(name) for name in dataset.splits}
         with ThreadPoolExecutor(options.threads) as pool:
             peeked = dict(zip(shards, pool.map(peek, shards.values()), strict=True))
         sources = [source for sources in dataset.splits.values() for source in sources]
         plan = Plan.make({name: head for name, (head, _) in peeked.items()}, sources, options)
+        plan = replace(plan, model=model)
         work = [(name, shard) for name, (_, resumed) in peeked.items() for shard in resumed]
         del peeked
 

@@ -13,6 +13,7 @@ from datacheck.errors import UsageError
 from datacheck.options import Options
 from datacheck.sources.block import Block
 from datacheck.sources.discovery import as_paths, open_paths
+from datacheck.sources.loader_facts import LoaderFacts
 from datacheck.sources.parts import open_object
 from datacheck.sources.source import Damage, Shard, Source, read_shard
 from datacheck.sources.splits import SPLITS
@@ -26,11 +27,13 @@ class Dataset:
 
     @classmethod
     def open(cls, given: Mapping[str | None, object], options: Options) -> Dataset:
-        """From paths or objects by split. Under None is data that may name its own splits."""
+        """From paths, objects or sources by split. What is under None may name its own splits."""
         splits: dict[str, list[Source]] = {}
         passed_over: dict[str, str] = {}
         for split, data in given.items():
-            if (paths := as_paths(data)) is not None:
+            if isinstance(data, Source):
+                sources = [data]
+            elif (paths := as_paths(data)) is not None:
                 sources = open_paths(paths, options, split, passed_over)
             else:
                 sources = open_object(data, options)
@@ -45,6 +48,9 @@ class Dataset:
 
     def shards(self, split: str) -> list[Shard]:
         return [shard for source in self.splits[split] for shard in source.shards]
+
+    def loader(self, split: str) -> LoaderFacts | None:
+        return next((source.loader for source in self.splits[split] if source.loader), None)
 
     def cut(self, options: Options) -> Dataset:
         """Hold out the tail of the training data, rounding as Keras does."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from datacheck.errors import DatacheckError
 from datacheck.sources.block import Block
+from datacheck.sources.loader_facts import LoaderFacts
 
 #: A reader cuts a large file into shards of about this size, so that every core has work.
 SHARD_BYTES = 32 << 20
@@ -36,6 +37,7 @@ class Source:
     split: str | None = None  #: when the data names its own split, as `x_train` in an .npz does
     label: str | None = None  #: when the format knows which feature is the label
     station: tuple[float, float] | None = None  #: of radar frames, as (row, column)
+    loader: LoaderFacts | None = None
     passed_over: dict[str, str] = field(default_factory=dict)  #: what was not audited, and why
 
 
