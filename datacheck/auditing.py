@@ -111,8 +111,9 @@ def _run(
             raise Skipped("no sample could be read")
         findings.extend(waived(replace(each, check=name), waivers) for each in check.judge(scan))
     except Skipped as skipped:
-        is_required = skipped.required or name in scan.options.select
-        return CheckResult("skipped", str(skipped), is_required), findings
+        if not findings:
+            is_required = skipped.required or name in scan.options.select
+            return CheckResult("skipped", str(skipped), is_required), findings
     except UsageError:
         raise
     except Exception as error:
@@ -128,6 +129,8 @@ def _unchecked(scan: Scan, left_out: list[str]) -> str | None:
         lacks["no label was found"] = "labels"
     if len(scan.splits) == 1:
         lacks["there is one split"] = "leakage"
+    elif any((loader := scan.dataset.loader(name)) and loader.is_augmented for name in scan.splits):
+        lacks["the loader augments at random"] = "leakage"
     clauses = []
     if lacks:
         verb = "was" if list(lacks.values()) == ["leakage"] else "were"

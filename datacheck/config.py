@@ -5,7 +5,7 @@ from __future__ import annotations
 import glob
 import os
 import tomllib
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +16,10 @@ from datacheck.waivers import Waiver
 VERSION = 1
 #: The keys of `[data]` that name files, and the split that each stands for.
 _PATH_KEYS = {"paths": None, "train": "train", "val": "val", "test": "test"}
-_TABLES = ("version", "data", "waive")
+_OPTION_KEYS = tuple(option.name for option in fields(Options))
+#: Tables that other commands read and check for themselves.
+_STAGES = ("prepare", "split", "train")
+_TABLES = ("version", "data", "waive", *_STAGES)
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,7 @@ class Config:
     paths: dict[str | None, list[str]] = field(default_factory=dict)
     options: dict[str, Any] = field(default_factory=dict)
     waivers: list[Waiver] = field(default_factory=list)
+    stages: dict[str, dict[str, Any]] = field(default_factory=dict)
 
     @classmethod
     def find(cls) -> Config:
@@ -51,25 +55,27 @@ class Config:
     def _parse(cls, file: Path, tables: dict[str, Any]) -> Config:
         if tables.get("version", VERSION) != VERSION:
             raise UsageError(f"this release reads version {VERSION}, not {tables['version']!r}")
-        for key in tables:
-            if key in _PATH_KEYS or hasattr(Options, key):
-                if key not in _TABLES:
-                    raise UsageError(f"{key} belongs in the [data] table")
-            elif key not in _TABLES:
+        for key, value in tables.items():
+            is_table = isinstance(value, dict)
+            if not is_table and (key in _PATH_KEYS or key in _OPTION_KEYS):
+                raise UsageError(f"{key} belongs in the [data] table")
+            if key not in _TABLES:
                 raise unknown("table", key, _TABLES)
-        if not isinstance(data := tables.get("data", {}), dict):
-            raise UsageError("data must be a table")
+            if key in ("data", *_STAGES) and not is_table:
+                raise UsageError(f"{key} must be a table")
+        data = tables.get("data", {})
         options = {key: value for key, value in data.items() if key not in _PATH_KEYS}
         for key in options:
-            if not hasattr(Options, key):
-                raise unknown("key", key, [*_PATH_KEYS, *Options.__dataclass_fields__])
+            if key not in _OPTION_KEYS:
+                raise unknown("key", key, [*_PATH_KEYS, *_OPTION_KEYS])
         Options.parse(options)
         paths = {
             split: _paths(key, data[key], file.parent)
             for key, split in _PATH_KEYS.items()
             if key in data
         }
-        return cls(file, paths, options, Waiver.parse_all(tables.get("waive", [])))
+        stages = {stage: tables.get(stage, {}) for stage in _STAGES}
+        return cls(file, paths, options, Waiver.parse_all(tables.get("waive", [])), stages)
 
 
 def _read(file: Path) -> dict[str, Any]:

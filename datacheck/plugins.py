@@ -1,4 +1,4 @@
-"""Formats, objects and checks register by being in their folder."""
+"""Formats, objects, checks and commands register by being in their folder."""
 
 import pkgutil
 from functools import cache

@@ -38,7 +38,11 @@ _LARGEST_BUFFER_BYTES = 4e9
 
 def judge(scan: Scan) -> Iterator[Finding]:
     split, options = scan.training, scan.options
-    batch_size, buffer = options.batch_size or _USUAL_BATCH, options.shuffle_buffer
+    batch_size, buffer = options.batch_size, options.shuffle_buffer
+    if loader := scan.dataset.loader(split.name):
+        batch_size, buffer = loader.batch_size, 0
+    is_known = batch_size is not None and buffer is not None
+    batch_size = batch_size or _USUAL_BATCH
     if batch_size < 4 or split.size < 2 * batch_size:
         raise Skipped("the batches are too few or too small to compare")
     if split.origins.is_one_per_file and buffer != 0:
@@ -53,13 +57,13 @@ def judge(scan: Scan) -> Iterator[Finding]:
     summaries = Summaries(split.samples)
     effect = summaries.effect(order, batch_size)
 
-    is_known = options.batch_size is not None and buffer is not None
     large = max(min(8, batch_size / 2), batch_size**0.5)
     notable = max(_MENDED, large / 2) if is_known else large
     if effect.significance < _SIGNIFICANT or effect.size < notable:
         return
     needed = _smallest_buffer(summaries, _or_stored(stored, split), batch_size, buffer or 0)
     reading = f"through a shuffle buffer of {buffer:,}" if buffer else "in stored order"
+    reading = "from this loader" if loader else reading
     what = "label" if effect.is_label else "inputs"
     shuffled = np.random.default_rng(0).permutation(effect.summary)
     yield Finding(

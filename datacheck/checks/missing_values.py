@@ -5,7 +5,7 @@ category of its own, such as `?`. An absent feature stops `parse_example`, or ta
 
 **What it finds.** Nulls, NaN in a table's column, absent features, and text that spells a gap: an
 empty field, `?`, `NA`, `N/A`, `NaN`, `null` and the like. It is an error in a label, and in a
-table's column of numbers. Elsewhere it is a warning.
+table's column of numbers. Elsewhere it is a warning. `fit` refuses every gap among numbers.
 
 **When to allow it.** Your pipeline fills the gaps: name the columns with `--nullable`.
 """
@@ -49,14 +49,16 @@ def judge(scan: Scan) -> Iterator[Finding]:
     faulty = [
         (split, name, feature, _case(feature, scan.plan.is_label(name), is_table))
         for split, name, feature in features_of(scan)
-        if feature.missing.count and (name not in scan.options.nullable or scan.plan.is_label(name))
+        if feature.missing.count
+        and (name not in scan.options.nullable or _is_unfillable(scan, name, feature))
     ]
     columns = {case: list(dict.fromkeys(f[1] for f in faulty if f[3] == case)) for case in _FIXES}
     for split, name, feature, case in faulty:
-        is_label, samples = scan.plan.is_label(name), feature.missing.samples
+        samples = feature.missing.samples
         is_number = feature.tabular and feature.kind == "number" and not feature.absent
+        is_error = _is_unfillable(scan, name, feature) or (is_number and scan.plan.is_input(name))
         yield Finding(
-            severity="error" if is_label or (is_number and scan.plan.is_input(name)) else "warning",
+            severity="error" if is_error else "warning",
             split=split.name,
             feature=name,
             count=len(samples),
@@ -70,6 +72,11 @@ def judge(scan: Scan) -> Iterator[Finding]:
             fix=_FIXES[case].format(code.columns(columns[case], _ALL_COLUMNS[case])),
         )
     yield from _unshared(scan)
+
+
+def _is_unfillable(scan: Scan, name: str, feature: Feature) -> bool:
+    """A label cannot be made up, and nothing fills a number on its way from `fit` to the model."""
+    return scan.plan.is_label(name) or (scan.plan.model is not None and feature.kind == "number")
 
 
 def _case(feature: Feature, is_label: bool, is_table: bool) -> Case:

@@ -61,6 +61,7 @@ def judge(scan: Scan) -> Iterator[Finding]:
             cause=twins.SWAP_CAUSE if is_swapped else _cause(scan, is_sure),
             fix=twins.shuffle_fix(scan) if is_swapped else _fix(scan, split, earlier),
         )
+    twins.require_unaugmented(scan)
 
 
 def _outnumbers_repeats(repeats: Repeats, leaked: Array, span: range) -> bool:

@@ -110,7 +110,7 @@ def _usual_steps(steps: Array, series: Array) -> Array:
     medians = steps[np.lexsort((steps, series))][starts + (sizes - 1) // 2][index]
     # Months differ by a tenth, and scans by a few seconds.
     is_usual = np.abs(steps - medians) <= 0.15 * medians
-    is_regular = (np.bincount(index, is_usual) >= _REGULAR_SHARE * sizes) & (sizes >= _LEAST_STEPS)
+    is_regular = np.bincount(index, is_usual) >= np.maximum(_REGULAR_SHARE * sizes, _LEAST_STEPS)
     return np.where(is_regular[index], medians, np.nan)
 
 

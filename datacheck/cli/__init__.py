@@ -1,14 +1,18 @@
-"""The `datacheck` command. Each subcommand imports what it needs only when it runs."""
+"""The `datacheck` command. A subcommand is a module here with `add_arguments` and `run`.
+
+Each imports what it needs only when it runs, so that `--help` is quick.
+"""
 
 import argparse
 import os
 import sys
+import warnings
 from collections.abc import Sequence
 from typing import NoReturn
 
 from datacheck import __version__
-from datacheck.cli import audit, demo, explain
 from datacheck.errors import UsageError
+from datacheck.plugins import modules_in
 from datacheck.wording import printable
 
 _COULD_NOT = 2
@@ -21,6 +25,8 @@ class _Parser(argparse.ArgumentParser):
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    if not sys.warnoptions:
+        warnings.simplefilter("ignore")  # The report names what is wrong; libraries only mutter.
     try:
         parsed = _parser().parse_args(arguments)
         status: int = parsed.run(parsed)
@@ -54,7 +60,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"datacheck {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for module in (audit, explain, demo):
+    for module in (module for module in modules_in(__name__) if hasattr(module, "run")):
         name, about = module.__name__.rpartition(".")[2], (module.__doc__ or "").strip()
         command = commands.add_parser(name, help=about, description=about, allow_abbrev=False)
         command.set_defaults(run=module.run)

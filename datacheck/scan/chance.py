@@ -63,6 +63,9 @@ class Chance:
         self._is_used = np.zeros(layout.width, bool)
         for name in self._names:
             self._is_used[layout.spans[name]] = True
+        # A lone number that recurs is only a common value: there is no coincidence to weigh.
+        if np.count_nonzero(self._is_used & is_new[:, 1:].any(axis=1)) == 1:
+            self._other_bits[:] = self._common_bits[:] = 0
         self._pictures = [
             (cells, plain_limit(self._reference[:, cells], channels), channels)
             for cells, channels in self._cell_groups()
@@ -106,13 +109,14 @@ class Chance:
         }
         rows = np.nan_to_num(self._layout.matrix(block, samples, hashes), copy=False, nan=_GAP)
         is_common = rows == self._common
-        prices = np.where(is_common, self._common_bits, self._other_bits) * self._is_used
+        is_other = ~is_common & (rows != _GAP)
+        prices = (is_common * self._common_bits + is_other * self._other_bits) * self._is_used
 
         for name, column in columns.items():
             cell, content = self._layout.spans[name].start, _content_bits(column)
             if self._is_varied[cell]:
-                prices[:, cell] = np.maximum(prices[:, cell], content * ~is_common[:, cell])
-            prices[(content == 0) | (hashes[name] == 0), cell] = 0
+                prices[:, cell] = np.maximum(prices[:, cell], content * is_other[:, cell])
+            prices[content == 0, cell] = 0
         for cells, limit, channels in self._pictures:
             picture = rows[:, cells]
             foreground = np.where(picture == self._background[cells], 0, picture)

@@ -22,7 +22,7 @@ from datacheck.sources.splits import SPLITS
 @dataclass(frozen=True)
 class Dataset:
     splits: dict[str, list[Source]]
-    passed_over: dict[str, str] = field(default_factory=dict)
+    strays: dict[str, str] = field(default_factory=dict)  #: files that were passed over, and why
     is_cut: bool = False  #: `val` is the tail of the same data as `train`
 
     @classmethod
@@ -42,9 +42,16 @@ class Dataset:
             for source in sources:
                 unnamed = "data" if len(given) == 1 or "train" in given else "train"
                 splits.setdefault(split or source.split or unnamed, []).append(source)
-                passed_over |= source.passed_over
         dataset = cls({name: splits[name] for name in SPLITS if name in splits}, passed_over)
         return dataset.cut(options) if options.validation_split else dataset
+
+    @property
+    def passed_over(self) -> dict[str, str]:
+        """Complete only after the scan, since a reader may note more as its shards run."""
+        sources = [source for sources in self.splits.values() for source in sources]
+        return self.strays | {
+            what: why for each in sources for what, why in each.passed_over.items()
+        }
 
     def shards(self, split: str) -> list[Shard]:
         return [shard for source in self.splits[split] for shard in source.shards]

@@ -20,6 +20,13 @@ def require_inputs(scan: Scan) -> None:
         raise Skipped(reason, required=has_inputs)
 
 
+def require_unaugmented(scan: Scan) -> None:
+    """For the end of a check on leakage: finding none among changing values is no pass."""
+    for name in scan.splits:
+        if (loader := scan.dataset.loader(name)) and loader.is_augmented:
+            raise Skipped(f"random augmentation of {name} would hide a leak")
+
+
 def pair(repeats: Repeats, sample: int, twin: int) -> str:
     return f"{place(*repeats.locate(sample))} equals {place(*repeats.locate(twin))}"
 
