@@ -1,0 +1,70 @@
+"""Sort a file's variables by what their names say: into splits, and into runs of samples."""
+
+import re
+from collections.abc import Container
+
+from datacheck.sources.formats.grids.catalogue import Named, Variable, is_unnamed
+from datacheck.sources.named_arrays import by_split
+from datacheck.sources.splits import split_of
+
+_MANY_ARRAYS = 16  # fewer numbered arrays, such as `band1` to `band12`, are features
+
+
+def splits_in(variables: list[Variable], sides: Container[Variable]) -> dict[str | None, Named]:
+    named = {variable.name: variable for variable in variables}
+    data = {name: variable for name, variable in named.items() if variable not in sides}
+    splits = by_split(data)
+    if list(splits) in ([], [None]):
+        return {None: named}
+    if "train" not in splits and len(data) == 1 and not all(map(is_unnamed, variables[0].dims)):
+        return {None: named}  # a grid called `std_dev`
+    if loose := splits.get(None):
+        in_splits = [variable for name, variable in data.items() if name not in loose]
+        if max(v.size for v in loose.values()) <= max(v.size for v in in_splits):
+            del splits[None]  # class names, a mean image
+        elif all(len(variable.shape) < 2 for variable in in_splits):
+            return {None: named}  # `train_mask` or `test_index` beside `x`
+    for name, variable in named.items():
+        split, rest = split_of(name)
+        if variable in sides and split in splits:
+            splits[split].setdefault(rest, variable)
+    return splits
+
+
+def runs_in(members: Named, sides: Container[Variable]) -> list[Named]:
+    """Like groups (`scan_1/x`, `scan_2/x`) and numbered arrays hold the same features in turn."""
+    data = {name: variable for name, variable in members.items() if variable not in sides}
+    largest = max(data, key=lambda name: data[name].size, default=None)
+    if largest is None:
+        return [members]
+    parts = largest.split("/")
+    for depth in range(1, len(parts)):
+        tail = parts[depth:]
+        paths = (name.split("/") for name in data)
+        like = {"/".join(path[:depth]) for path in paths if path[depth:] == tail}
+        if len(like) > 2 or (len(like) == 2 and len(set(map(_unnumbered, like))) == 1):
+            groups: dict[str, Named] = {}
+            for name, variable in members.items():
+                path = name.split("/")
+                if (group := "/".join(path[:depth])) in like:
+                    groups.setdefault(group, {})["/".join(path[depth:])] = variable
+            return [groups[group] for group in sorted(groups, key=_numbers)]
+
+    pattern = _unnumbered(largest)
+    shapes = [variable.shape for name, variable in data.items() if _unnumbered(name) == pattern]
+    is_table = len(set(shapes)) == 1 and len(shapes[0]) == 1
+    if len(shapes) < _MANY_ARRAYS or is_table or not all(map(is_unnamed, data[largest].dims)):
+        return [members]
+    runs: dict[tuple[int, ...], Named] = {}
+    for name, variable in members.items():
+        if numbers := _numbers(name):
+            runs.setdefault(numbers, {})[_unnumbered(name) or "x"] = variable
+    return [runs[numbers] for numbers in sorted(runs)]
+
+
+def _unnumbered(name: str) -> str:
+    return re.sub(r"[\W_]*\d+", "", name).strip("/_-. ")
+
+
+def _numbers(name: str) -> tuple[int, ...]:
+    return tuple(map(int, re.findall(r"\d+", name)))

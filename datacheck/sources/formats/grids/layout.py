@@ -1,0 +1,123 @@
+"""Choose the features of a catalogue, and say why the other variables are passed over."""
+
+from dataclasses import dataclass, field
+
+from datacheck.options import Options
+from datacheck.sources.formats.grids import sample_axis
+from datacheck.sources.formats.grids.catalogue import Catalogue, Named, Variable, is_unnamed
+from datacheck.sources.formats.grids.grouping import runs_in, splits_in
+from datacheck.sources.formats.grids.roles import INPUTS, LABEL, side_roles
+
+_SMALLEST_GRID = 1 / 64  # of the main grid's cells: a coarser band is data, a histogram is not
+_NEARLY = 0.9  # an array this close to the others' length was meant to match them
+
+
+@dataclass(frozen=True)
+class Table:
+    """Variables that hold the same samples."""
+
+    features: Named
+    #: Each feature's sample axis. With None, all of the variable belongs to every sample.
+    axes: dict[str, int | None]
+    clock: Variable | None  #: holds the samples' times
+
+    @property
+    def lengths(self) -> dict[str, int]:
+        axes = self.axes.items()
+        return {name: self.features[name].shape[axis] for name, axis in axes if axis is not None}
+
+    @property
+    def size(self) -> int:
+        return min(self.lengths.values(), default=1)
+
+
+@dataclass
+class Layout:
+    tables: dict[str | None, list[Table]] = field(default_factory=dict)  #: by split
+    passed_over: dict[str, str] = field(default_factory=dict)  #: a reason for each variable
+
+
+def lay_out(catalogue: Catalogue, options: Options) -> Layout:
+    layout = Layout()
+    sides = side_roles(catalogue.variables)
+    reasons = dict(sides)
+    asked = {*options.features, options.label, options.group, options.time}
+    splits: dict[str | None, Named] = {None: {v.name: v for v in catalogue.variables}}
+    if catalogue.has_splits:
+        splits = splits_in(catalogue.variables, sides)
+    for split, members in splits.items():
+        names_a_member = any("/" in name for name in asked.intersection(members) if name)
+        runs = [members] if names_a_member else runs_in(members, sides)
+        data = [{name: v for name, v in run.items() if v not in sides} for run in runs]
+        sample_dim = options.sample_dim
+        if not sample_dim and sample_axis.are_single_samples(list(filter(None, data)), len(runs)):
+            sample_dim = sample_axis.PER_FILE
+        for run, candidates in zip(runs, data, strict=True):
+            wanted = {name: v for name, v in run.items() if name in asked}
+            # What `features` names comes first, so that it can choose another grid.
+            chosen = {name: v for name, v in run.items() if name in options.features}
+            choices = ({n: v for n, v in c.items() if v.shape} for c in (chosen, candidates, run))
+            if leads := next(filter(None, choices), None):
+                dim, main = sample_axis.find(leads, catalogue, sample_dim)
+                if dim is None and split and not sample_dim:
+                    dim = main.dims[0]
+                axes = _axes(main, dim, candidates or leads, wanted)
+                clock = sample_axis.clock_of(dim, main, list(run.values()))
+                table = Table({name: run[name] for name in axes}, axes, clock)
+                layout.tables.setdefault(split, []).append(table)
+                if dim is None or not is_unnamed(dim):
+                    reason = f"not along {dim}" if dim else "not on the main grid"
+                    reasons |= dict.fromkeys(candidates.values(), reason)
+    tables = [table for tables in layout.tables.values() for table in tables]
+    used = {variable for table in tables for variable in table.features.values()}
+    layout.passed_over = catalogue.passed_over | {
+        v.name: reasons.get(v, "side arrays") for v in catalogue.variables if v not in used
+    }
+    return layout
+
+
+def _axes(main: Variable, dim: str | None, data: Named, wanted: Named) -> dict[str, int | None]:
+    """The features, each with its sample axis."""
+    size = 1 if dim is None else main.shape[main.dims.index(dim)]
+    variables = data | wanted
+    axes: dict[str, int | None] = {}
+    for name, variable in variables.items():
+        axis = None if dim is None else _sample_axis(variable, dim)
+        if axis is None:
+            if name in wanted or (size == 1 and _on_grid(name, variable, main)):
+                axes[name] = None
+        elif variable.shape[axis] == size or name in wanted:
+            axes[name] = axis
+
+    # Labels or inputs of another length are kept, for that is a fault to report.
+    for name, variable in data.items():
+        axis = None if dim is None else _sample_axis(variable, dim)
+        if name in axes or axis is None or not is_unnamed(variable.dims[axis]):
+            continue
+        length = variable.shape[axis]
+        nearly = min(length, size) >= _NEARLY * max(length, size)
+        lacking = any(
+            role.fullmatch(name) and not any(map(role.fullmatch, axes)) for role in (LABEL, INPUTS)
+        )
+        if (nearly or lacking) and (length not in main.shape or (nearly and lacking)):
+            axes[name] = axis
+    return {name: axes[name] for name in variables if name in axes}
+
+
+def _sample_axis(variable: Variable, dim: str) -> int | None:
+    if dim in variable.dims:
+        return variable.dims.index(dim)
+    # Where only some arrays name their dimensions, the others go by position.
+    if variable.dims and is_unnamed(variable.dims[0]) and not is_unnamed(dim):
+        return 0
+    return 0 if variable.dims and dim == "dim_0" else None
+
+
+def _on_grid(name: str, variable: Variable, main: Variable) -> bool:
+    if variable is main or LABEL.fullmatch(name):
+        return True
+    if all(map(is_unnamed, variable.dims + main.dims)):
+        return variable.size > 1  # with no grid to go by, every array may be data
+    shared = set(variable.dims) & set(main.dims)
+    is_large = variable.size >= _SMALLEST_GRID * main.size
+    return len(variable.dims) > 1 and (len(shared) > 1 or is_large)

@@ -1,0 +1,81 @@
+"""When each sample was taken. Times that a real calendar cannot hold are left out."""
+
+import re
+import warnings
+from collections.abc import Mapping
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+import numpy as np
+
+from datacheck.arrays import Array
+from datacheck.sources.formats.grids.catalogue import Variable
+
+#: A file's own time, in the Attribute Convention for Data Discovery and in common variants.
+TIME_ATTRIBUTES = ("time_coverage_start", "valid_time", "start_time", "time", "datetime")
+
+_REAL_CALENDARS = ("", "standard", "gregorian", "proleptic_gregorian", "julian")
+_FIRST_GREGORIAN_YEAR = 1583  # climatologies are often dated to year 1
+_MONTHS = ("JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC")
+
+
+def holds_times(variable: Variable) -> bool:
+    return variable.dtype.kind == "M" or " since " in variable.text("units")
+
+
+def times_of(variable: Variable, start: int, stop: int) -> Array | None:
+    calendar = variable.text("calendar").lower()
+    if "climatology" in variable.attrs or calendar not in _REAL_CALENDARS:
+        return None
+    stored = np.ma.ravel(variable.read(0, start, stop))
+    if stored.dtype.kind == "M":
+        return np.asarray(stored, "datetime64[ms]")
+    numbers = np.ma.filled(stored.astype(np.float64), np.nan)
+    if not np.isfinite(numbers).any():
+        return None
+    first = numbers[np.isfinite(numbers)][0]
+    units = variable.text("units")
+    try:
+        date, step = _date_and_step(first, units, calendar or "standard")
+    except (ValueError, OverflowError, TypeError):  # "months since", which has no fixed length
+        return None
+    if date.year < _FIRST_GREGORIAN_YEAR:
+        return None
+    with np.errstate(all="ignore"):
+        milliseconds = np.rint((numbers - first) * step + date.microsecond / 1000)
+        offsets = milliseconds.astype("timedelta64[ms]")
+    return np.asarray(np.datetime64(date.replace(microsecond=0), "ms") + offsets)
+
+
+def _date_and_step(number: float, units: str, calendar: str) -> tuple[datetime, float]:
+    """The date that a number stands for, and the milliseconds in one of its units."""
+    import cftime
+
+    unit, _, origin = units.partition(" since ")
+    per_unit = 1.0
+    if unit.strip() == "nanoseconds":  # xarray writes them, and cftime does not know them
+        units, per_unit = f"microseconds since {origin}", 1e-3
+    with warnings.catch_warnings(action="ignore"):
+        date, zero, one = cftime.num2date([number * per_unit, 0, 1], units, calendar)
+    step = (one - zero) / timedelta(milliseconds=1) * per_unit
+    return datetime.fromisoformat(date.isoformat()), step
+
+
+def time_in(attrs: Mapping[str, Any]) -> np.datetime64 | None:
+    stamps = (parse_time(attrs[name]) for name in TIME_ATTRIBUTES if name in attrs)
+    return next((stamp for stamp in stamps if stamp is not None), None)
+
+
+def parse_time(text: Any) -> np.datetime64 | None:
+    """From ISO 8601, or from KNMI's `26-AUG-2010;00:05:00.000`."""
+    if not isinstance(text, str):
+        return None
+    if knmi := re.fullmatch(rf"(\d\d)-({'|'.join(_MONTHS)})-(\d{{4}});(.*)", text):
+        text = f"{knmi[3]}-{_MONTHS.index(knmi[2]) + 1:02}-{knmi[1]}T{knmi[4]}"
+    with suppress(ValueError, OverflowError):
+        stamp = datetime.fromisoformat(text)
+        return np.datetime64(
+            stamp.astimezone(UTC).replace(tzinfo=None) if stamp.tzinfo else stamp, "ms"
+        )
+    return None
