@@ -12,6 +12,10 @@ import numpy as np
 from datacheck.arrays import Array
 from datacheck.sources.source import Damage
 
+#: `read(axis, start, stop)` gives that range of one axis, decoded and masked. Axis 0 of a scalar
+#: gives the scalar.
+Read = Callable[[int, int, int], Array]
+
 
 class Unreadable(Exception):
     """Raised by a backend that can say what is wrong, in the words of a `Damage`."""
@@ -35,13 +39,12 @@ class Variable:
     dims: tuple[str, ...]
     shape: tuple[int, ...]
     dtype: np.dtype[Any]
-    #: `read(axis, start, stop)` gives that range of one axis, decoded and masked. Axis 0 of a
-    #: scalar gives the scalar.
-    read: Callable[[int, int, int], Array]
+    read: Read
     attrs: Mapping[str, Any] = field(default_factory=dict)
     chunks: tuple[int, ...] | None = None  #: the cells that are stored together
     intact: int | None = None  #: how much of the first axis is left, if the file is cut short
     is_coordinate: bool = False  #: when the format says so outside the attributes
+    file: str | None = None  #: when a catalogue joins several
 
     @property
     def base_name(self) -> str:

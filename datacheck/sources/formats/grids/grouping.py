@@ -16,14 +16,18 @@ def splits_in(variables: list[Variable], sides: Container[Variable]) -> dict[str
     splits = by_split(data)
     if list(splits) in ([], [None]):
         return {None: named}
-    if "train" not in splits and len(data) == 1 and not all(map(is_unnamed, variables[0].dims)):
+    dims = {dim for variable in data.values() for dim in variable.dims}
+    if len(data) == 1 and "train" not in splits and not all(map(is_unnamed, dims)):
         return {None: named}  # a grid called `std_dev`
     if loose := splits.get(None):
         in_splits = [variable for name, variable in data.items() if name not in loose]
+        lengths = {variable.shape[:1] for variable in in_splits}
+        if len(lengths) == 1 and any(v.shape[:1] in lengths for v in loose.values()):
+            return {None: named}  # `train_mask` beside `x`, or `train_speed` beside `delay`
         if max(v.size for v in loose.values()) <= max(v.size for v in in_splits):
             del splits[None]  # class names, a mean image
         elif all(len(variable.shape) < 2 for variable in in_splits):
-            return {None: named}  # `train_mask` or `test_index` beside `x`
+            return {None: named}  # `train_index` and `test_index` beside `x`
     for name, variable in named.items():
         split, rest = split_of(name)
         if variable in sides and split in splits:
@@ -37,6 +41,15 @@ def runs_in(members: Named, sides: Container[Variable]) -> list[Named]:
     largest = max(data, key=lambda name: data[name].size, default=None)
     if largest is None:
         return [members]
+    runs = _like_groups(members, data, largest) or _numbered_arrays(members, data, largest)
+    # If an array outside them has the same rows, they are features too: one group per camera.
+    inside = {variable for run in runs for variable in run.values()}
+    lengths = {variable.shape[:1] for variable in data.values() if variable not in inside}
+    rows = {variable.shape[:1] for variable in inside if variable.shape and variable not in sides}
+    return [members] if not runs or (len(rows) == 1 and rows <= lengths) else runs
+
+
+def _like_groups(members: Named, data: Named, largest: str) -> list[Named]:
     parts = largest.split("/")
     for depth in range(1, len(parts)):
         tail = parts[depth:]
@@ -49,12 +62,15 @@ def runs_in(members: Named, sides: Container[Variable]) -> list[Named]:
                 if (group := "/".join(path[:depth])) in like:
                     groups.setdefault(group, {})["/".join(path[depth:])] = variable
             return [groups[group] for group in sorted(groups, key=_numbers)]
+    return []
 
+
+def _numbered_arrays(members: Named, data: Named, largest: str) -> list[Named]:
     pattern = _unnumbered(largest)
     shapes = [variable.shape for name, variable in data.items() if _unnumbered(name) == pattern]
     is_table = len(set(shapes)) == 1 and len(shapes[0]) == 1
     if len(shapes) < _MANY_ARRAYS or is_table or not all(map(is_unnamed, data[largest].dims)):
-        return [members]
+        return []
     runs: dict[tuple[int, ...], Named] = {}
     for name, variable in members.items():
         if numbers := _numbers(name):

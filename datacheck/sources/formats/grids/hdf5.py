@@ -65,7 +65,7 @@ def _catalogue(file: h5py.File, path: str) -> Catalogue:
     catalogue = Catalogue("HDF5", time=time_in(attrs))
     datasets = dict(_datasets(file, "", {file.id}, catalogue, path))
     if str(attrs.get("Conventions")).startswith("ODIM_H5") and "what" in file:
-        return odim.describe(file, datasets, catalogue)
+        return odim.describe(path, file, datasets, catalogue)
     if isinstance(file.get("overview", getlink=True), h5py.HardLink):  # KNMI's layout
         stamp = file["overview"].attrs.get("product_datetime_end")
         catalogue.time = parse_time(attribute(stamp)) or catalogue.time
@@ -100,7 +100,7 @@ def _catalogue(file: h5py.File, path: str) -> Catalogue:
             tuple(dim.rpartition("/")[2] for dim in dims[name]),
             shape,
             dataset.dtype,
-            partial(_read, dataset, shape),
+            partial(_read, path, dataset, shape),
             attrs,
             dataset.chunks,
             is_coordinate=dataset.id in scales,
@@ -166,8 +166,10 @@ def _dims(
     return dims
 
 
-def _read(dataset: h5py.Dataset, shape: tuple[int, ...], axis: int, start: int, stop: int) -> Array:
-    stored = hdf5_chunks.read(dataset, axis, start, stop)
+def _read(
+    path: str, dataset: h5py.Dataset, shape: tuple[int, ...], axis: int, start: int, stop: int
+) -> Array:
+    stored = hdf5_chunks.read(path, dataset, axis, start, stop)
     wanted = tuple(stop - start if n == axis else length for n, length in enumerate(shape))
     if stored.shape == wanted:
         return stored

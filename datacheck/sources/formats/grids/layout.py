@@ -58,11 +58,12 @@ def lay_out(catalogue: Catalogue, options: Options) -> Layout:
             chosen = {name: v for name, v in run.items() if name in options.features}
             choices = ({n: v for n, v in c.items() if v.shape} for c in (chosen, candidates, run))
             if leads := next(filter(None, choices), None):
-                dim, main = sample_axis.find(leads, catalogue, sample_dim)
+                beside = list(run.values())
+                dim, main = sample_axis.find(leads, beside, catalogue, sample_dim)
                 if dim is None and split and not sample_dim:
                     dim = main.dims[0]
                 axes = _axes(main, dim, candidates or leads, wanted)
-                clock = sample_axis.clock_of(dim, main, list(run.values()))
+                clock = sample_axis.clock_of(dim, main, beside)
                 table = Table({name: run[name] for name in axes}, axes, clock)
                 layout.tables.setdefault(split, []).append(table)
                 if dim is None or not is_unnamed(dim):

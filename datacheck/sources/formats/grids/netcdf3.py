@@ -51,10 +51,9 @@ def open_netcdf3(path: str) -> Iterator[Catalogue]:
         rows = [entry.row_bytes for entry in header.entries if entry.is_record]
         # Records interleave the variables, each padded to four bytes unless it is alone.
         record_bytes = rows[0] if len(rows) == 1 else sum(row + -row % 4 for row in rows)
-        records = header.records
-        if records is None:
-            begin = min((entry.begin for entry in header.entries if entry.is_record), default=0)
-            records = max(0, header.size - begin) // max(1, record_bytes)
+        begin = min((e.begin for e in header.entries if e.is_record), default=header.size)
+        stored = max(0, header.size - begin) // max(1, record_bytes)
+        records = stored if header.records is None else header.records
 
         catalogue = Catalogue("netCDF-3", time=time_in(header.attrs))
         end = 0
@@ -76,6 +75,10 @@ def open_netcdf3(path: str) -> Iterator[Catalogue]:
         if end > header.size:
             problem = f"it is cut short, and should have {end:,} bytes"
             catalogue.damage.append(Damage(path, problem, f"byte {header.size:,}", records=0))
+        elif not records and stored:
+            problem = f"its header counts no records, but {stored:,} follow"
+            cause = "Its writer stopped before closing it."
+            catalogue.damage.append(Damage(path, problem, f"byte {begin:,}", stored, cause))
         yield catalogue
 
 

@@ -17,7 +17,9 @@ from datacheck.sources.formats.grids.times import parse_time
 _ARRAY = re.compile(r"dataset(\d+)/(?:data\d+/)?(data|quality)\d+/data")
 
 
-def describe(file: h5py.File, datasets: dict[str, h5py.Dataset], catalogue: Catalogue) -> Catalogue:
+def describe(
+    path: str, file: h5py.File, datasets: dict[str, h5py.Dataset], catalogue: Catalogue
+) -> Catalogue:
     quantities: dict[str, list[Variable]] = {}
     arrays = [found for name in datasets if (found := _ARRAY.fullmatch(name))]
     for found in sorted(arrays, key=lambda found: int(found[1])):
@@ -34,7 +36,7 @@ def describe(file: h5py.File, datasets: dict[str, h5py.Dataset], catalogue: Cata
         if found[2] == "quality" or quantity == "QCFLAGS":
             attrs["standard_name"] = "quality_flag"
         dims = tuple(f"{dim}{length}" for dim, length in zip("yx", dataset.shape, strict=True))
-        read = partial(hdf5_chunks.read, dataset)
+        read = partial(hdf5_chunks.read, path, dataset)
         raw = Variable(quantity, dims, dataset.shape, dataset.dtype, read, attrs)
         quantities.setdefault(quantity, []).append(decoded(raw, netcdf=False))
 

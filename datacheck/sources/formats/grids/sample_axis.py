@@ -32,7 +32,9 @@ def main_variable(named: Named) -> Variable:
     return named[max(named, key=rank)]
 
 
-def find(data: Named, catalogue: Catalogue, asked: str | None) -> tuple[str | None, Variable]:
+def find(
+    data: Named, beside: Sequence[Variable], catalogue: Catalogue, asked: str | None
+) -> tuple[str | None, Variable]:
     """The sample dimension, or None if all is one sample, and the main variable along it."""
     main = main_variable(data)
     if asked is not None:
@@ -50,7 +52,7 @@ def find(data: Named, catalogue: Catalogue, asked: str | None) -> tuple[str | No
     # A fixed field may be larger than the ones on its grid that vary.
     grid = set(main.dims[-2:])
     on_grid = [main, *(v for v in data.values() if len(grid) == 2 and grid <= set(v.dims))]
-    clocks = {v.dims[0] for v in catalogue.variables if v.dims == (v.base_name,) and _is_time(v)}
+    clocks = {v.dims[0] for v in beside if v.dims == (v.base_name,) and _is_time(v)}
     for is_axis in (_SAMPLES.fullmatch, clocks.__contains__, TIME.fullmatch):
         for variable in on_grid:
             if found := next(filter(is_axis, variable.dims), None):
@@ -61,7 +63,7 @@ def find(data: Named, catalogue: Catalogue, asked: str | None) -> tuple[str | No
     if catalogue.first_axis or len(main.dims) == 1 or has_labels(data):
         return first, main
     if is_unnamed(first):
-        is_place = (v for v in catalogue.variables if v.base_name.lower() in ("lat", "latitude"))
+        is_place = (v for v in beside if v.base_name.lower() in ("lat", "latitude"))
         on_map = any(v.shape in (main.shape, main.shape[:1]) for v in is_place)
         is_frame = len(main.dims) == 2 and (on_map or catalogue.time is not None)
         return None if is_frame else first, main

@@ -20,11 +20,14 @@ MAX_SAMPLE_BYTES = 4 << 30
 #: Chunks that span more samples than fit in this are unpacked more than once.
 _MAX_SLAB_BYTES = 256 << 20
 _MAX_SHARDS = 4096
+_LEAST_SAMPLE_BYTES = 32  # the scan keeps something of every sample, however small
 
 
 def spans(table: Table) -> list[range]:
     """The samples of each shard."""
     size, step = _readable(table), _slab(table)
+    if _sample_bytes(table) > MAX_SAMPLE_BYTES:
+        return [range(size)]
     step *= max(1, SHARD_BYTES // (step * _sample_bytes(table)), size // step // _MAX_SHARDS)
     return [range(start, min(start + step, size)) for start in range(0, max(1, size), step)]
 
@@ -45,7 +48,7 @@ def blocks(
     span = range(size) if span is None else span
     for start in range(span.start, span.stop, step):
         for item in _read(table, catalogue, file, range(start, min(start + step, span.stop))):
-            if isinstance(item, Damage) and catalogue.sequential:
+            if isinstance(item, Damage) and item.records and catalogue.sequential:
                 yield replace(item, records=span.stop - start)
                 return
             yield item
@@ -77,7 +80,11 @@ def _read(
                 raise
             yield from _salvage(table, catalogue, file, span, name, error)
             return
-    times = _times(table, catalogue, span)
+    try:
+        times = _times(table, catalogue, span)
+    except (Unreadable, OSError) as error:  # it costs the samples only their times
+        times = None
+        yield damage_from(error, file, records=0)
     step = max(1, BLOCK_BYTES // _sample_bytes(table))
     for start in range(0, len(span), step):
         cut = slice(start, start + step)
@@ -102,7 +109,7 @@ def _salvage(
             return
     if not isinstance(error, Unreadable):
         error = Unreadable(f"{variable.name} cannot be read: {error}")
-    damage = damage_from(error, file, len(span))
+    damage = damage_from(error, variable.file or file, len(span))
     yield replace(damage, at=damage.at or f"sample {span.start:,}")
 
 
@@ -130,10 +137,7 @@ def _columns(name: str, array: Array) -> dict[str, Column]:
 def _times(table: Table, catalogue: Catalogue, span: range) -> Array | None:
     clock = table.clock
     if clock is not None and (clock.intact is None or clock.intact >= span.stop):
-        try:
-            return times_of(clock, span.start, span.stop)
-        except OSError:  # a corrupt clock costs the samples only their times
-            return None
+        return times_of(clock, span.start, span.stop)
     return np.array([catalogue.time]) if catalogue.time is not None and table.size == 1 else None
 
 
@@ -152,7 +156,7 @@ def _sample_bytes(table: Table) -> int:
     for name, variable in table.features.items():
         cells = prod(n for axis, n in enumerate(variable.shape) if axis != table.axes[name])
         total += cells * variable.dtype.itemsize
-    return max(1, total)
+    return max(_LEAST_SAMPLE_BYTES, total)
 
 
 def _slab(table: Table) -> int:

@@ -2,28 +2,24 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import groupby
 from pathlib import Path
-
-import numpy as np
 
 from datacheck.errors import UsageError
 from datacheck.options import Options
-from datacheck.sources.block import BLOCK_BYTES, Block, Column
 from datacheck.sources.formats.grids import stream
-from datacheck.sources.formats.grids.catalogue import Named, Stored, damage_from
+from datacheck.sources.formats.grids.catalogue import Catalogue, Named, Stored
 from datacheck.sources.formats.grids.layout import lay_out
 from datacheck.sources.formats.grids.sample_axis import PER_FILE, are_single_samples
-from datacheck.sources.source import Damage, Shard, Source
+from datacheck.sources.formats.grids.shards import SMALL_BYTES, Piece, shards_of
+from datacheck.sources.source import Source
 
 #: A file so named holds a run of samples, whatever its shape.
 PART = re.compile(r"(?<![a-z])(part|shard|chunk|batch)(?![a-z])", re.I)
 
 _SURVEYED = 4  # small files opened beforehand. The others are taken to be like them
-_SMALL_BYTES = 4 << 20  # smaller files are read whole, several to a shard
-_FILES_PER_SHARD = 256
 _NAMES_SHOWN = 6
 
 
@@ -34,21 +30,17 @@ class _Survey:
     spans: dict[str | None, Sequence[range | None]] = field(default_factory=dict)
     passed_over: dict[str, str] = field(default_factory=dict)
     features: Named | None = None  #: if the file is just one table
-
-
-@dataclass(frozen=True)
-class _Piece:
-    file: Stored
-    split: str | None = None  #: None also for every split of a file that was not surveyed
-    span: range | None = None
-    surveyed: bool = False
-    reports_damage: bool = True  #: one piece of each file speaks for the file as a whole
+    size: int = 0
 
 
 def sources_of(files: list[Stored], options: Options, format: str) -> list[Source]:
     """`format` is shown if no file can be opened to tell better."""
     picked = files[:: max(1, len(files) // _SURVEYED)][: 2 * _SURVEYED]
     surveys = {file.path: _survey(file, options) for file in picked}
+    if _are_features(files, surveys, options):
+        size = sum(file.size for file in files)
+        largest = max(files, key=lambda file: file.size)
+        return sources_of([Stored(largest.path, size, partial(_joined, files))], options, format)
     parts = [survey.features for survey in surveys.values() if survey.features]
     in_parts = PART.search(Path(files[0].path).stem)
     if not options.sample_dim and not in_parts and are_single_samples(parts, len(files)):
@@ -56,21 +48,21 @@ def sources_of(files: list[Stored], options: Options, format: str) -> list[Sourc
         surveys = {file.path: _survey(file, options) for file in picked}
     names_splits = any(split for survey in surveys.values() for split in survey.spans)
 
-    pieces: dict[str | None, list[_Piece]] = {}
+    pieces: dict[str | None, list[Piece]] = {}
     for file in files:
-        if file.path not in surveys and (names_splits or file.size > _SMALL_BYTES):
+        if file.path not in surveys and (names_splits or file.size > SMALL_BYTES):
             surveys[file.path] = _survey(file, options)
         spans = surveys.get(file.path, _Survey()).spans
         cuts = [(split, span) for split in spans for span in spans[split]] or [(None, None)]
         for n, (split, span) in enumerate(cuts):
-            pieces.setdefault(split, []).append(_Piece(file, split, span, bool(spans), n == 0))
+            pieces.setdefault(split, []).append(Piece(file, split, span, bool(spans), n == 0))
 
     format = next((survey.format for survey in surveys.values() if survey.format), format)
     if options.sample_dim == PER_FILE and len(files) > 1:
         format += ", one sample per file"
     passed = {name: why for survey in surveys.values() for name, why in survey.passed_over.items()}
     return [
-        Source(format, _shards(pieces[split], options), split, passed_over=briefly(passed))
+        Source(format, shards_of(pieces[split], options), split, passed_over=briefly(passed))
         for split in pieces
     ]
 
@@ -103,82 +95,33 @@ def _survey(file: Stored, options: Options) -> _Survey:
         spans = stream.spans(table) if len(tables) == 1 and not catalogue.sequential else []
         survey.spans[split] = spans if len(spans) > 1 else [None]
         if len(tables) == 1 and list(layout.tables) == [None] and not catalogue.is_frame:
-            survey.features = table.features
+            survey.features, survey.size = table.features, table.size
     return survey
 
 
-def _shards(pieces: list[_Piece], options: Options) -> list[Shard]:
-    most = min(_FILES_PER_SHARD, len(pieces) // (4 * options.threads) + 1)
-    batches: list[list[_Piece]] = []
-    size = _SMALL_BYTES
-    for piece in pieces:
-        cost = _SMALL_BYTES if piece.span else piece.file.size
-        if size + cost > _SMALL_BYTES or not batches or len(batches[-1]) == most:
-            batches.append([])
-            size = 0
-        batches[-1].append(piece)
-        size += cost
-    return [partial(_read_shard, batch, options) for batch in batches]
+def _are_features(files: list[Stored], surveys: dict[str, _Survey], options: Options) -> bool:
+    """Whether the files hold different variables of the same samples, as `u.nc` and `v.nc` do."""
+    if len(files) < 2:
+        return False
+    names: set[str] = set()
+    for file in files:
+        if file.path not in surveys:
+            surveys[file.path] = _survey(file, options)
+        features = surveys[file.path].features
+        if not features or names & features.keys():
+            return False
+        names |= features.keys()
+    return len({survey.size for survey in surveys.values()}) == 1
 
 
-def _read_shard(pieces: list[_Piece], options: Options) -> Iterator[Block | Damage]:
-    """Single samples are joined into blocks, which the scan takes far faster."""
-    items = (item for piece in pieces for item in _read_piece(piece, options))
-    for signature, alike in groupby(items, _signature):
-        if signature is None:
-            yield from alike
-            continue
-        waiting: list[Block] = []
-        size = 0
-        for block in alike:
-            assert isinstance(block, Block)
-            waiting.append(block)
-            size += _bytes_in(block)
-            if size >= BLOCK_BYTES:
-                yield _joined(waiting)
-                waiting, size = [], 0
-        if waiting:
-            yield _joined(waiting)
-
-
-def _read_piece(piece: _Piece, options: Options) -> Iterator[Block | Damage]:
-    path = piece.file.path
-    try:
-        with piece.file.open() as catalogue:
-            splits = lay_out(catalogue, options).tables
-            found = {s: list(map(stream.without_lost_features, splits[s])) for s in splits}
-            everything = [table for tables in found.values() for table in tables]
-            for table in found[piece.split] if piece.surveyed else everything:
-                yield from stream.blocks(table, catalogue, path, piece.span)
-    except UsageError:
-        raise
-    except Exception as error:  # each library has its own ways to say that bytes are wrong
-        yield damage_from(error, path)
-        return
-    if piece.reports_damage:
-        lost = sum(map(stream.lost_samples, everything))
-        for damage in catalogue.damage:
-            yield replace(damage, records=damage.records + lost)
-            lost = 0
-        if not everything and not catalogue.damage:
-            yield Damage(path, "it holds no arrays", records=0)
-
-
-def _signature(item: Block | Damage) -> object:
-    """Equal for small blocks that can be joined, and otherwise None."""
-    if isinstance(item, Damage) or item.size != 1 or _bytes_in(item) > BLOCK_BYTES // 16:
-        return None
-    kinds = [(name, c.values.dtype, c.is_text, len(c.shape)) for name, c in item.columns.items()]
-    return kinds, item.times is None
-
-
-def _bytes_in(block: Block) -> int:
-    return sum(column.values.nbytes for column in block.columns.values())
-
-
-def _joined(blocks: list[Block]) -> Block:
-    names = blocks[0].columns
-    columns = {name: Column.concat([block.columns[name] for block in blocks]) for name in names}
-    times = [block.times for block in blocks if block.times is not None]
-    files = tuple(block.files[0] for block in blocks)
-    return Block(columns, len(blocks), files, np.concatenate(times) if times else None)
+@contextmanager
+def _joined(files: list[Stored]) -> Iterator[Catalogue]:
+    with ExitStack() as stack:
+        parts = {file.path: stack.enter_context(file.open()) for file in files}
+        variables = {v.name: replace(v, file=path) for path in parts for v in parts[path].variables}
+        yield replace(
+            parts[files[0].path],
+            variables=list(variables.values()),
+            passed_over={k: why for part in parts.values() for k, why in part.passed_over.items()},
+            damage=[damage for part in parts.values() for damage in part.damage],
+        )

@@ -1,7 +1,6 @@
 """When each sample was taken. Times that a real calendar cannot hold are left out."""
 
 import re
-import warnings
 from collections.abc import Mapping
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
@@ -56,8 +55,7 @@ def _date_and_step(number: float, units: str, calendar: str) -> tuple[datetime, 
     per_unit = 1.0
     if unit.strip() == "nanoseconds":  # xarray writes them, and cftime does not know them
         units, per_unit = f"microseconds since {origin}", 1e-3
-    with warnings.catch_warnings(action="ignore"):
-        date, zero, one = cftime.num2date([number * per_unit, 0, 1], units, calendar)
+    date, zero, one = cftime.num2date([number * per_unit, 0, 1], units, calendar)
     step = (one - zero) / timedelta(milliseconds=1) * per_unit
     return datetime.fromisoformat(date.isoformat()), step
 

@@ -5,7 +5,7 @@ from datacheck.sources.file import File, Match
 from datacheck.sources.source import Source
 
 NPY = b"\x93NUMPY"
-_ZIP = b"PK\x03\x04"
+ZIP = b"PK\x03\x04"
 
 
 def match(file: File) -> Match:
@@ -19,7 +19,7 @@ def read(files: list[File], options: Options) -> list[Source]:
 
     def is_archive(file: File) -> bool:
         named = file.path.suffix.lower() == ".npz"
-        return file.head.startswith(_ZIP) or (named and not file.head.startswith(NPY))
+        return file.head.startswith(ZIP) or (named and not file.head.startswith(NPY))
 
     archives = [file for file in files if is_archive(file)]
     arrays = [file for file in files if not is_archive(file)]
@@ -29,4 +29,4 @@ def read(files: list[File], options: Options) -> list[Source]:
 
 def _first_member(head: bytes) -> bytes:
     """The name in a zip file's first header."""
-    return head[30 : 30 + int.from_bytes(head[26:28], "little")] if head.startswith(_ZIP) else b""
+    return head[30 : 30 + int.from_bytes(head[26:28], "little")] if head.startswith(ZIP) else b""

@@ -10,7 +10,13 @@ from typing import IO, Any, BinaryIO
 import numpy as np
 
 from datacheck.arrays import Array
-from datacheck.sources.formats.grids.catalogue import Catalogue, Unreadable, Variable, unnamed_dims
+from datacheck.sources.formats.grids.catalogue import (
+    Catalogue,
+    Read,
+    Unreadable,
+    Variable,
+    unnamed_dims,
+)
 from datacheck.sources.formats.grids.cf import native
 from datacheck.sources.formats.grids.flat import FlatArray
 from datacheck.sources.formats.numpy_files import NPY
@@ -62,7 +68,14 @@ class Header:
     def end(self) -> int:
         return self.length + prod(self.shape) * self.dtype.itemsize
 
-    def variable(self, name: str, read: Any, intact: int | None = None) -> Variable:
+    def intact(self, size: int) -> int | None:
+        """The rows that this many bytes hold, or None if they hold them all."""
+        if size >= self.end:
+            return None
+        row_bytes = prod(self.shape[1:]) * self.dtype.itemsize
+        return 0 if self.fortran else (size - self.length) // row_bytes
+
+    def variable(self, name: str, read: Read, intact: int | None) -> Variable:
         chunks = None
         if self.fortran:
             row_bytes = max(1, prod(self.shape[1:]) * self.dtype.itemsize)
@@ -82,10 +95,8 @@ class Header:
 
 def add_to(catalogue: Catalogue, name: str, stream: BinaryIO) -> None:
     header = Header.read(stream, name)
-    size, intact = os.fstat(stream.fileno()).st_size, None
+    size = os.fstat(stream.fileno()).st_size
     if size < header.end:
-        rows = FlatArray.packed(stream, header.length, header.shape, header.dtype).intact(size)
-        intact = 0 if header.fortran else rows
         problem = f"it is cut short, and should have {header.end:,} bytes"
         catalogue.damage.append(Damage(stream.name, problem, f"byte {size:,}", records=0))
     elif size > header.end:
@@ -99,7 +110,8 @@ def add_to(catalogue: Catalogue, name: str, stream: BinaryIO) -> None:
                 fix="Join them with np.concatenate and save once.",
             )
         )
-    catalogue.variables.append(header.variable(name, partial(header.read_from, stream), intact))
+    variable = header.variable(name, partial(header.read_from, stream), header.intact(size))
+    catalogue.variables.append(variable)
 
 
 @lru_cache(maxsize=256)  # the files of a folder mostly have one header
@@ -110,7 +122,7 @@ def _parse(text: bytes, encoding: str) -> tuple[tuple[int, ...], bool, np.dtype[
     return np.lib.format.read_array_header_2_0(stream, max_header_size=len(text))
 
 
-def _usable(read: Any, axis: int, start: int, stop: int) -> Array:
+def _usable(read: Read, axis: int, start: int, stop: int) -> Array:
     array = read(axis, start, stop)
     if array.dtype == _BFLOAT16:
         return np.asarray(array.view("<u2").astype(np.uint32) << 16).view(np.float32)

@@ -25,8 +25,9 @@ from datacheck.sources.formats.grids.catalogue import (
 )
 from datacheck.sources.formats.grids.flat import fill
 from datacheck.sources.formats.grids.survey import sources_of
+from datacheck.sources.formats.numpy_files.cut_zip import CutZip
 from datacheck.sources.formats.numpy_files.npy import Header
-from datacheck.sources.source import Source
+from datacheck.sources.source import Damage, Source
 
 FORMAT = "NumPy (.npz)"
 _CORRUPT = (zipfile.BadZipFile, zlib.error, EOFError)
@@ -41,12 +42,15 @@ def read(files: list[File], options: Options) -> list[Source]:
 @contextmanager
 def _open(path: str) -> Iterator[Catalogue]:
     with ExitStack() as stack:
+        catalogue = Catalogue(FORMAT, first_axis=True, sequential=True)
+        archive: zipfile.ZipFile | CutZip
         try:
             archive = stack.enter_context(zipfile.ZipFile(path))
-        except zipfile.BadZipFile as error:
-            size = Path(path).stat().st_size
-            raise Unreadable("the list of arrays at its end is missing or corrupt", size) from error
-        catalogue = Catalogue(FORMAT, first_axis=True, sequential=True)
+        except zipfile.BadZipFile:
+            archive = CutZip(path)
+            problem = "it is cut short: the list of arrays at its end is missing"
+            at = f"byte {Path(path).stat().st_size:,}"
+            catalogue.damage.append(Damage(path, problem, at, records=0))
         for info in archive.infolist():
             name = info.filename.removesuffix(".npy")
             if name == info.filename or name.startswith("__MACOSX/"):
@@ -57,13 +61,15 @@ def _open(path: str) -> Iterator[Catalogue]:
             except Unreadable as error:
                 catalogue.damage.append(damage_from(error, path, records=0))
             else:
-                catalogue.variables.append(member.header.variable(name, member.read))
+                catalogue.variables.append(member.header.variable(name, member.read, member.intact))
         catalogue.variables = _as_saved(catalogue.variables)
         yield catalogue
 
 
 class _Member:
-    def __init__(self, archive: zipfile.ZipFile, info: zipfile.ZipInfo, stack: ExitStack) -> None:
+    def __init__(
+        self, archive: zipfile.ZipFile | CutZip, info: zipfile.ZipInfo, stack: ExitStack
+    ) -> None:
         self._info, self._stack = info, stack
         self._name = info.filename.removesuffix(".npy")
         self._next_row = 0
@@ -72,7 +78,8 @@ class _Member:
         with self._reporting():
             self._stream: IO[bytes] = stack.enter_context(self._open())
             self.header = Header.read(self._stream, self._name)
-        if self.header.end != info.file_size:
+        self.intact = self.header.intact(info.file_size)
+        if self.header.end != info.file_size and not isinstance(archive, CutZip):
             raise Unreadable(f"{self._name} is not as long as its header says", info.header_offset)
 
     def read(self, axis: int, start: int, stop: int) -> Array:
