@@ -224,3 +224,18 @@ def test_memory_is_bounded(tmp_path, saver):
     tracemalloc.stop()
     assert size == 1000
     assert peak < 30 << 20
+
+
+@pytest.mark.parametrize(
+    ("saved", "expected", "damaged"),
+    [
+        ({"cats": (40, 3), "dogs": (20, 3)}, {"x": (60, 3)}, False),
+        ({"x": (40, 30), "y": (30,)}, {"x": (30, 30), "y": (30,)}, True),
+        ({"x": (30, 28, 28), "mean": (28, 28)}, {"x": (30, 28, 28)}, False),
+        ({"x": (40,), "y": (30,), "z": (40, 30)}, {"x": (40,), "z": (40, 30)}, False),
+    ],
+)
+def test_arrays_of_other_lengths(tmp_path, saved, expected, damaged):
+    np.savez(tmp_path / "a.npz", **{name: noise(*shape) for name, shape in saved.items()})
+    read = read_files(numpy_files, tmp_path / "a.npz")
+    assert (shapes(read), bool(read.damage)) == (expected, damaged)

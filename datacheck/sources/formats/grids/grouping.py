@@ -4,6 +4,7 @@ import re
 from collections.abc import Container
 
 from datacheck.sources.formats.grids.catalogue import Named, Variable, is_unnamed
+from datacheck.sources.formats.grids.roles import INPUTS, LABEL
 from datacheck.sources.named_arrays import by_split
 from datacheck.sources.splits import split_of
 
@@ -41,12 +42,24 @@ def runs_in(members: Named, sides: Container[Variable]) -> list[Named]:
     largest = max(data, key=lambda name: data[name].size, default=None)
     if largest is None:
         return [members]
+    if _differ_only_in_length(data):
+        return [{"x": variable} for variable in data.values()]
     runs = _like_groups(members, data, largest) or _numbered_arrays(members, data, largest)
     # If an array outside them has the same rows, they are features too: one group per camera.
     inside = {variable for run in runs for variable in run.values()}
     lengths = {variable.shape[:1] for variable in data.values() if variable not in inside}
     rows = {variable.shape[:1] for variable in inside if variable.shape and variable not in sides}
     return [members] if not runs or (len(rows) == 1 and rows <= lengths) else runs
+
+
+def _differ_only_in_length(data: Named) -> bool:
+    """As `cats` and `dogs` do. Inputs and targets that do so are out of step instead."""
+    return (
+        len({(v.shape[1:], v.dtype) for v in data.values()}) == 1
+        and len({v.shape[:1] for v in data.values()}) > 1
+        and all(len(v.dims) > 1 and all(map(is_unnamed, v.dims)) for v in data.values())
+        and not any("/" in n or LABEL.fullmatch(n) or INPUTS.fullmatch(n) for n in data)
+    )
 
 
 def _like_groups(members: Named, data: Named, largest: str) -> list[Named]:

@@ -100,7 +100,9 @@ def _axes(main: Variable, dim: str | None, data: Named, wanted: Named) -> dict[s
         lacking = any(
             role.fullmatch(name) and not any(map(role.fullmatch, axes)) for role in (LABEL, INPUTS)
         )
-        if (nearly or lacking) and (length not in main.shape or (nearly and lacking)):
+        # A mean image, or a grid's `y` beside its `x`, is as long as another of the axes.
+        on_axis = length in main.shape and (not lacking or ("x" in data and data["x"] is not main))
+        if (nearly or lacking) and not on_axis:
             axes[name] = axis
     return {name: axes[name] for name in variables if name in axes}
 

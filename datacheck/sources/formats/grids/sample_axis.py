@@ -13,7 +13,7 @@ PER_FILE = "file"
 
 _SAMPLES = re.compile(
     r"(\w+_|n)?(sample|batch|example|obs|observation|instance|record|patch)(e?s)?(_?(id|dim))?"
-    r"|index|idx",
+    r"|index|idx|n|image|scene|item",
     re.I,
 )
 _MANY = 32
