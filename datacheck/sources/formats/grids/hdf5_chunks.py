@@ -10,7 +10,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 from h5py import h5z
-from isal import igzip_lib, isal_zlib
+from isal import isal_zlib
 
 from datacheck.arrays import Array
 from datacheck.sources.formats.grids.catalogue import Unreadable, along
@@ -78,7 +78,7 @@ def _inflated(dataset: h5py.Dataset, corner: list[int], shuffled: bool) -> Array
     try:
         skipped_filters, stored = dataset.id.read_direct_chunk(tuple(corner))
         data = np.frombuffer(inflater.decompress(stored, size + 1), np.uint8)
-    except (OSError, RuntimeError, igzip_lib.IsalError):
+    except (OSError, RuntimeError, isal_zlib.error):  # type: ignore[misc]  # its stub is wrong
         return None
     if skipped_filters or not inflater.eof or len(data) != size:
         return None
