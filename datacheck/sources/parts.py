@@ -34,8 +34,12 @@ class Part:
 
 
 def open_object(data: Any, options: Options) -> list[Source]:
+    from datacheck.sources import live  # It takes each batch apart with this module.
+
     if reader := _reader_of(data):
         return [reader.read(data, options)]
+    if live.is_live(data):
+        return [live.read(data, options)]
     groups = by_split({str(key): data[key] for key in data}) if isinstance(data, Mapping) else {}
     if len(groups) > 1:
         return [replace(_source(arrays, options), split=split) for split, arrays in groups.items()]
