@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from datacheck.errors import UsageError, unknown
-from datacheck.options import Options
+from datacheck.options import Options, PathText
 from datacheck.waivers import Waiver
 
 VERSION = 1
@@ -93,6 +93,6 @@ def _paths(key: str, value: Any, folder: Path) -> list[str]:
         raise UsageError(f"{key} must be a path or a list of paths")
     # Brackets in the config's own folder are not part of a pattern.
     return [
-        str((folder if (folder / path).exists() else Path(glob.escape(str(folder)))) / path)
+        PathText((folder if (folder / path).exists() else Path(glob.escape(str(folder)))) / path)
         for path in (Path(path).expanduser() for path in paths)
     ]

@@ -13,6 +13,10 @@ from datacheck.errors import UsageError, unknown
 Parser = Callable[[Any], Any]
 
 
+class PathText(str):
+    """Text that is surely a path. In Python, a list of plain strings may be text samples."""
+
+
 def name(value: Any) -> str:
     if isinstance(value, bool) or not (isinstance(value, str) or hasattr(value, "__index__")):
         raise ValueError("a name")
@@ -130,7 +134,7 @@ class Options:
     disc_coverage: float | None = option(share, "F", "the most of the disc that false echo covers")
     disc_stray_limit: int | None = option(whole(0), "N", "stronger pixels that make echo real")
 
-    sample_dim: str | None = option(name, "NAME", "the netCDF dimension that runs over samples")
+    sample_dim: str | None = option(name, "NAME", "the dimension that runs over samples, or 'file'")
     delimiter: str | None = option(name, "CHAR", "what separates a CSV file's fields")
     decimal: str | None = option(one_of(".", ","), "CHAR", "a CSV file's decimal mark")
     header: bool | None = option(switch, "", "whether a CSV file's first row names its columns")

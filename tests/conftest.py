@@ -1,6 +1,7 @@
 import os
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 
@@ -11,3 +12,23 @@ def real_data():
     if not folder:
         pytest.skip("DATACHECK_REAL_DATA is not set")
     return Path(folder).resolve()
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@pytest.fixture
+def command(capsys, tmp_path, monkeypatch):
+    """Run `datacheck ...` in an empty folder, and return its status, stdout and stderr."""
+    from datacheck.cli import main
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("COLUMNS", "80")
+
+    def run(*arguments):
+        status = main([str(argument) for argument in arguments])
+        return (status, *capsys.readouterr())
+
+    return run

@@ -7,7 +7,7 @@ import sys
 from dataclasses import fields
 from typing import TYPE_CHECKING, Any
 
-from datacheck.options import Options, pixels, switch
+from datacheck.options import Options, PathText, pixels, switch
 
 if TYPE_CHECKING:
     from datacheck.config import Config
@@ -50,7 +50,7 @@ def run(arguments: argparse.Namespace) -> int:
     from datacheck.auditing import run_audit
 
     given = {None: arguments.paths} | {split: getattr(arguments, split) for split in _SPLITS}
-    given = {split: paths for split, paths in given.items() if paths}
+    given = {split: [*map(PathText, paths)] for split, paths in given.items() if paths}
     config = _config(arguments.config, has_paths=bool(given))
     options = Options.parse(config.options | _given_options(arguments))
     report = run_audit(given or config.paths, options, config.waivers)

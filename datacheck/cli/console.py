@@ -2,17 +2,20 @@
 
 import io
 import sys
+from typing import TYPE_CHECKING
 
-from rich.console import Console
-
-
-class _Console(Console):
-    def on_broken_pipe(self) -> None:
-        raise BrokenPipeError  # rich would exit with 1, which means that the data failed.
+if TYPE_CHECKING:
+    from rich.console import Console
 
 
-def stdout_console() -> Console:
+def stdout_console() -> "Console":
+    from rich.console import Console
+
+    class Stdout(Console):
+        def on_broken_pipe(self) -> None:
+            raise BrokenPipeError  # rich would exit with 1, which means that the data failed.
+
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A pipe on Windows, or under the C locale, could not take the histograms otherwise.
         sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="replace")
-    return _Console(highlight=False)
+    return Stdout(highlight=False)

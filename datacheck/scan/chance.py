@@ -53,6 +53,8 @@ class Chance:
 
         self._common = np.where(repeats, commonest, np.nan)
         self._common_bits = np.log2(max(1, size - 1) / np.maximum(1, repeats))
+        # The zeros of a one-hot code follow from its one, so they are no further coincidence.
+        self._common_bits[is_new.sum(axis=1) == 2] = 0
         self._other_bits = np.log2((others + 1.0) * size / (other_pairs + 1))
         # A few samples cannot show how rare a value is, but its many digits can.
         is_measured = (repeats == 0) & _has_many_digits(ordered[:, :64]).any(axis=1)

@@ -14,7 +14,7 @@ from datacheck.scan.values import REORDER
 
 #: Numbers in a profile. A tensor gives the mean of each quarter, a scalar goes into all four.
 PROFILE = 4
-_CLIP = 3.0
+_WILD = 1e12
 _NAN_BITS = np.uint64(0x7FF8000000000000)
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 _ODDER = np.uint64(0xD6E8FEB86659FD93)
@@ -45,10 +45,15 @@ def _cell_hash(value: float, position: int) -> Any:
 
 @kernel(inline="always")
 def _standard(value: float, centre: float, gain: float) -> float:
-    """A score that one wild value cannot dominate."""
+    """About log2(1 + |z|), with z's sign, read off the float's own bits.
+
+    One wild value cannot dominate that. Unlike a clipped score, it also keeps the order of values
+    far beyond the first samples, from which the centre and gain come.
+    """
     score = (value - centre) * gain
-    score = score if score == score else 0.0
-    return _CLIP if score > _CLIP else -_CLIP if score < -_CLIP else score
+    size = abs(score) + 1 if abs(score) < _WILD else 1.0
+    logarithm = np.int32((np.float64(size).view(np.int64) >> 32) - (1023 << 20)) * 2.0**-20
+    return float(-logarithm if score < 0 else logarithm)
 
 
 @kernel(fastmath=REORDER)

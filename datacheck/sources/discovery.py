@@ -9,7 +9,7 @@ from pathlib import Path
 from types import ModuleType
 
 from datacheck.errors import UsageError
-from datacheck.options import Options
+from datacheck.options import Options, PathText
 from datacheck.plugins import modules_in
 from datacheck.sources.block import Block
 from datacheck.sources.file import File, Match
@@ -32,8 +32,12 @@ def as_paths(data: object) -> list[str] | None:
     if not all(isinstance(item, str | os.PathLike) for item in data):
         return None
     paths = [os.fspath(item) for item in data]
-    looks_like_path = all(re.fullmatch(r"\S*(/\S*|\.\w+)", path) for path in paths)
-    is_text = all(isinstance(item, str) for item in data) and not looks_like_path
+    looks_like_path = len(paths) == 1 or all(
+        re.fullmatch(r"\S*(/\S*|\.\w+)", path) for path in paths
+    )
+    is_text = not looks_like_path and not any(
+        isinstance(item, PathText | os.PathLike) for item in data
+    )
     return None if is_text and not os.path.lexists(paths[0]) else paths
 
 

@@ -10,7 +10,7 @@ from datacheck.findings import Picture, Trace
 
 _BARS = " ▁▂▃▄▅▆▇█"
 _MAP_ROWS, _MAP_COLUMNS, _TRACE_COLUMNS = 14, 60, 56
-_SOUND, _SOME, _MOST = ("·", "green"), ("▒", "red"), ("█", "red")
+_SOUND, _SHADES = ("·", "green"), "░▒█"
 
 
 def histogram(counts: Sequence[int], width: int) -> str:
@@ -39,29 +39,20 @@ def _map(picture: Picture) -> Iterator[Text]:
     filled, marked = (
         _pooled(_pooled(each, rows).T, columns).T for each in (picture.filled, picture.marked)
     )
+    # Stray marks would fog a picture that is full of them, but a lone one must show.
+    least = min(0.03, marked.max() / 2)
+    shades = (marked[..., None] > [least, 0.2, 0.6]).sum(axis=-1)
     yield Text(f"┌{'─' * columns}┐", "dim")
-    for sound, bad in zip(filled, marked, strict=True):
+    for sound, row in zip(filled, shades, strict=True):
         cells = [
-            _MOST
-            if share > 0.5
-            else _SOME
-            if share > some / 4 or (share and some > 0.9)
-            else _SOUND
-            if some > 0.05
-            else " "
-            for some, share in zip(sound, bad, strict=True)
+            (_SHADES[shade - 1], "red") if shade else _SOUND if share > 0.1 else " "
+            for share, shade in zip(sound, row, strict=True)
         ]
         yield Text.assemble(("│", "dim"), *cells, ("│", "dim"))
     yield Text(f"└{'─' * columns}┘", "dim")
-    sound, bad = picture.legend
-    yield Text.assemble(
-        (f"{picture.caption}:  ", "dim"),
-        _MOST,
-        _SOME,
-        (f" {bad}  ", "dim"),
-        _SOUND,
-        (f" {sound}", "dim"),
-    )
+    good, bad = picture.legend
+    legend = (_SHADES, "red"), (f" {bad}  ", "dim"), _SOUND, (f" {good}", "dim")
+    yield Text.assemble((f"{picture.caption}:  ", "dim"), *legend)
 
 
 def _trace(trace: Trace) -> Iterator[Text]:

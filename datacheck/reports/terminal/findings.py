@@ -1,4 +1,4 @@
-"""Findings in the terminal. Those with one cause and one fix are told once."""
+"""Findings in the terminal. Those with one cause are told together."""
 
 from collections.abc import Iterator
 
@@ -26,19 +26,23 @@ def mark_of(findings: list[Finding]) -> tuple[str, str]:
     return next(mark for kind, mark in MARKS.items() if kind in kinds)
 
 
-def section(report: Report) -> Iterator[RenderableType]:
-    groups: dict[tuple[str | None, ...], list[Finding]] = {}
-    for each in report.findings:
-        groups.setdefault((each.check, each.severity, each.waived, each.cause), []).append(each)
-    if groups:
-        yield from heading("Findings", "worst first")
-    for index, group in enumerate(groups.values()):
+def groups(findings: list[Finding]) -> Iterator[RenderableType]:
+    alike: dict[tuple[str | None, ...], list[Finding]] = {}
+    for each in findings:
+        alike.setdefault((each.check, each.severity, each.waived, each.cause), []).append(each)
+    for index, group in enumerate(alike.values()):
         if index:
             yield Text()
         yield from _group(group)
+
+
+def section(report: Report) -> Iterator[RenderableType]:
+    if report.findings:
+        yield from heading("Findings", "worst first")
+    yield from groups(report.findings)
     if any(finding.waived is None for finding in report.findings):
         yield Text()
-        hint = "Intended? Add a [[waive]] with a reason. More: datacheck explain "
+        hint = "Intended? Add a [[waive]]. More: datacheck explain "
         yield Hanging(Text("  "), Text(hint + report.findings[0].check, "dim"))
 
 
