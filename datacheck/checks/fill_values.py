@@ -62,8 +62,13 @@ def judge(scan: Scan) -> Iterator[Finding]:
                 where=place(split, samples[0], tally.first_cell),
                 cause=_cause(feature, next(iter(values)), severity),
                 fix=_fix(name, feature, literals, alike, scan.plan.is_label(name)),
-                evidence=maps.of(split, name, samples[0], partial(_holds, values)),
+                evidence=maps.of(split, name, samples[0], partial(holds, values)),
             )
+
+
+def proven(scan: Scan) -> dict[str, dict[float, Array]]:
+    """Each feature's placeholders that are errors, as `holds` takes them."""
+    return {name: values for (name, level), values in _suspects(scan).items() if level == "error"}
 
 
 def _suspects(scan: Scan) -> Suspects:
@@ -97,7 +102,7 @@ def _suspects(scan: Scan) -> Suspects:
     return suspects
 
 
-def _holds(values: Mapping[float, Array], cells: Array) -> Array:
+def holds(values: Mapping[float, Array], cells: Array) -> Array:
     data, found = np.ma.getdata(cells), np.zeros(cells.shape, bool)
     for value, lanes in values.items():
         found |= (data == np.float64(value)) & (lanes if len(lanes) > 1 else True)
@@ -111,7 +116,7 @@ def _locate(split: Split, suspects: Suspects) -> dict[tuple[str, Severity], Tall
         tallies = {}
         for key, values in suspects.items():
             if (column := block.columns.get(key[0])) is not None and column.kind == "number":
-                flags = _holds(values, column.values) & ~void_cells(column)
+                flags = holds(values, column.values) & ~void_cells(column)
                 flags = flags if column.mask is None else flags & ~column.mask
                 tallies[key] = Tally.of_cells(flags, column)
         return tallies

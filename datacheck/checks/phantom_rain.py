@@ -29,7 +29,7 @@ from datacheck.options import Options
 from datacheck.scan.plan import Plan
 from datacheck.scan.runner import Scan
 from datacheck.scan.split import Split
-from datacheck.sources.block import Block
+from datacheck.sources.block import Block, Column
 from datacheck.wording import part_of
 
 RANK = 100
@@ -54,7 +54,7 @@ _SAMPLE = np.dtype(
 
 def measure(block: Block, plan: Plan) -> dict[str, Array]:
     measured = {}
-    for name in _grids(plan):
+    for name in grids(plan):
         measured[name] = samples = np.zeros(block.size, _SAMPLE)
         column = block.columns.get(name)
         for index in range(block.size if column is not None else 0):
@@ -71,7 +71,7 @@ def judge(scan: Scan) -> Iterator[Finding]:
             "the radar's place is unknown: give --station" if is_wanted else "no radar was declared"
         )
         raise Skipped(reason, required=is_wanted)
-    names = [name for name in _grids(scan.plan) if _holds_levels(scan, name)]
+    names = [name for name in grids(scan.plan) if _holds_levels(scan, name)]
     if not names:
         raise Skipped("no feature holds frames of whole-numbered radar levels", required=True)
     for split in scan.splits.values():
@@ -80,13 +80,27 @@ def judge(scan: Scan) -> Iterator[Finding]:
             yield from _Frames(scan.plan, split, name, samples).findings()
 
 
-def _grids(plan: Plan) -> list[str]:
+def grids(plan: Plan) -> list[str]:
     return [
         name
         for name, trait in plan.traits.items()
         if plan.station is not None
         and sum(axis is None or axis >= _LEAST_SIDE for axis in trait.shape) >= 2
     ]
+
+
+def false_echo(columns: dict[str, Column], plan: Plan) -> dict[str, Array]:
+    """For each feature that holds frames, a flag for each of its values."""
+    found = {}
+    for name in columns.keys() & grids(plan):
+        column = columns[name]
+        flags = Column(np.zeros(column.values.shape, bool), column.offsets, column.shapes)
+        for index in np.flatnonzero(np.diff(column.bounds)):
+            sample = flags.sample(index)
+            view = np.moveaxis(sample, -1, 0) if sample.shape[-1] < _LEAST_SIDE else sample
+            view[...] = _mask(_frames(column.sample(index)), plan).reshape(view.shape)
+        found[name] = flags.values
+    return found
 
 
 def _holds_levels(scan: Scan, name: str) -> bool:

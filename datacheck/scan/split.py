@@ -36,7 +36,7 @@ class Split:
         self.origins = Origins(summary.trail, records)
         self.damage = [step for step in summary.trail if isinstance(step, Damage)]
         self._measured = summary.measured
-        self._shards = shards
+        self.shards = shards
         self._threads = summary.plan.options.threads
         for feature in self.features.values():
             feature.pad_to(self.size)
@@ -81,10 +81,10 @@ class Split:
                         return results
             raise UsageError(f"the data of {self.name} changed while it was being audited")
 
-        ends = accumulate(size for _, size in self._shards)
+        ends = accumulate(size for _, size in self.shards)
         wanted = [
             (range(end - size, end), shard)
-            for (shard, size), end in zip(self._shards, ends, strict=True)
+            for (shard, size), end in zip(self.shards, ends, strict=True)
             if size and (samples is None or len(within(end - size, size)))
         ]
         for _, results in map_shards(work, wanted, self._threads):
