@@ -1,0 +1,82 @@
+"""The scan, with what a split also needs of each sample: its group and its time."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate
+
+import numpy as np
+
+from datacheck.arrays import Array
+from datacheck.checks import Skipped, time_gaps
+from datacheck.errors import UsageError
+from datacheck.options import Options
+from datacheck.reports.progress import progress_on_terminal
+from datacheck.scan.feature import hashes_of
+from datacheck.scan.plan import Plan
+from datacheck.scan.runner import Scan
+from datacheck.sources.block import Block
+from datacheck.sources.dataset import Dataset
+
+
+@dataclass
+class Survey:
+    """Samples are numbered through all splits, in reading order."""
+
+    scan: Scan
+
+    @classmethod
+    def of(cls, dataset: Dataset, options: Options) -> Survey:
+        measures = {"times": time_gaps.measure} | ({"groups": _groups} if options.group else {})
+        with progress_on_terminal() as progress:
+            return cls(Scan.of(dataset, options, measures, progress))
+
+    @property
+    def size(self) -> int:
+        return sum(split.size for split in self.scan.splits.values())
+
+    @property
+    def spans(self) -> dict[str, range]:
+        return spans_of(self.scan)
+
+    @cached_property
+    def groups(self) -> Array | None:
+        """Hashes. Samples with no group share one."""
+        return np.concatenate(self._measured("groups")) if self.scan.options.group else None
+
+    @cached_property
+    def times(self) -> Array | None:
+        """Microseconds or plain numbers, and NaN for a sample that has none."""
+        try:
+            found = self._measured("times")
+        except Skipped as problem:
+            raise UsageError(f"cannot split by time: {problem}") from None
+        times = np.concatenate([np.full(b, np.nan) if isinstance(b, int) else b[0] for b in found])
+        if not np.isnan(times).all():
+            return times
+        if self.scan.options.time:
+            raise UsageError(f"{self.scan.options.time} holds no times")
+        return None
+
+    @cached_property
+    def twins(self) -> tuple[Array, Array]:
+        """The samples that the audit takes for copies, and the first of each one's kind."""
+        if not any(map(self.scan.plan.is_compared, self.scan.plan.traits)):
+            return np.empty(0, np.int64), np.empty(0, np.int64)
+        return self.scan.repeats.samples, self.scan.repeats.firsts
+
+    def _measured(self, name: str) -> list[Array]:
+        return [each for split in self.scan.splits.values() for each in split.measured(name)]
+
+
+def spans_of(scan: Scan) -> dict[str, range]:
+    """The numbers of each split's samples."""
+    ends = accumulate(split.size for split in scan.splits.values())
+    pairs = zip(scan.splits.values(), ends, strict=True)
+    return {split.name: range(end - split.size, end) for split, end in pairs}
+
+
+def _groups(block: Block, plan: Plan) -> Array:
+    column = block.columns.get(plan.options.group or "")
+    return np.zeros(block.size, np.uint64) if column is None else hashes_of(column)
