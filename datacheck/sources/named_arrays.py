@@ -2,33 +2,12 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
-from math import prod
-from typing import Any, Protocol
-
-import numpy as np
+from typing import Any
 
 from datacheck.arrays import Array
 from datacheck.sources.block import BLOCK_BYTES, Block, Column
-from datacheck.sources.source import SHARD_BYTES, Damage, Shard, Source
+from datacheck.sources.source import SHARD_BYTES, Damage, Shard
 from datacheck.sources.splits import split_of
-
-
-class Sliceable(Protocol):
-    @property
-    def shape(self) -> tuple[int, ...]: ...
-    @property
-    def dtype(self) -> np.dtype[Any]: ...
-    def __getitem__(self, samples: slice, /) -> Array: ...
-
-
-def from_arrays(
-    format: str, arrays: Mapping[str, Sliceable], file: str | None = None
-) -> list[Source]:
-    """One source for each split that the names hold."""
-    return [
-        Source(format, shards_of(features, file), split)
-        for split, features in by_split(arrays).items()
-    ]
 
 
 def by_split(named: Mapping[str, Any]) -> dict[str | None, dict[str, Any]]:
@@ -46,17 +25,8 @@ def by_split(named: Mapping[str, Any]) -> dict[str | None, dict[str, Any]]:
     return groups
 
 
-def shards_of(arrays: Mapping[str, Sliceable], file: str | None = None) -> list[Shard]:
-    lengths = {name: array.shape[0] for name, array in arrays.items()}
-    sample_bytes = sum(prod(array.shape[1:]) * array.dtype.itemsize for array in arrays.values())
-    return cut_into_shards(partial(_block, arrays, file), lengths, sample_bytes, file)
-
-
 def cut_into_shards(
-    block: Callable[[int, int], Block],
-    lengths: Mapping[str, int],
-    sample_bytes: int,
-    file: str | None = None,
+    block: Callable[[int, int], Block], lengths: Mapping[str, int], sample_bytes: int
 ) -> list[Shard]:
     """Shards over the samples that all arrays have. `block` reads from a start to a stop."""
     size = min(lengths.values(), default=0)
@@ -66,7 +36,7 @@ def cut_into_shards(
         partial(_blocks, block, range(start, min(start + per_shard, size), per_block))
         for start in range(0, size, per_shard)
     ]
-    if damage := unequal_lengths(lengths, file):
+    if damage := unequal_lengths(lengths):
         shards.append(partial(iter, [damage]))
     return shards
 
@@ -97,10 +67,3 @@ def columns_of(name: str, array: Array) -> dict[str, Column]:
 def _blocks(block: Callable[[int, int], Block], starts: range) -> Iterator[Block]:
     for start in starts:
         yield block(start, min(start + starts.step, starts.stop))
-
-
-def _block(arrays: Mapping[str, Sliceable], file: str | None, start: int, stop: int) -> Block:
-    columns: dict[str, Column] = {}
-    for name, array in arrays.items():
-        columns |= columns_of(name, array[start:stop])
-    return Block(columns, stop - start, (file,) if file else ())

@@ -6,10 +6,12 @@ from contextlib import suppress
 from itertools import product
 from math import prod
 from pathlib import Path
+from typing import Any
 
 import h5py
 import numpy as np
 from h5py import h5z
+from h5py._objects import phil
 from isal import isal_zlib
 
 from datacheck.arrays import Array
@@ -26,7 +28,7 @@ Region = tuple[slice, ...]
 def read(path: str, dataset: h5py.Dataset, axis: int, start: int, stop: int) -> Array:
     index = along(axis, start, stop, dataset.ndim)
     if dataset.chunks is None:
-        return np.asarray(dataset[index])
+        return _cells(dataset, index)
     region = tuple(slice(*cut.indices(n)[:2]) for cut, n in zip(index, dataset.shape, strict=True))
     storage = dataset.id.get_create_plist()
     filters = [storage.get_filter(n)[0] for n in range(storage.get_nfilters())]
@@ -42,7 +44,7 @@ def read(path: str, dataset: h5py.Dataset, axis: int, start: int, stop: int) -> 
     )
     if not inflate:
         with suppress(OSError):
-            return np.asarray(dataset[region])
+            return _cells(dataset, region)
     out = np.empty([cut.stop - cut.start for cut in region], dataset.dtype)
     for corner, part in _chunks(region, dataset.chunks):
         chunk = _inflated(dataset, corner, h5z.FILTER_SHUFFLE in filters) if inflate else None
@@ -50,6 +52,12 @@ def read(path: str, dataset: h5py.Dataset, axis: int, start: int, stop: int) -> 
             _read_chunk(dataset, corner, part) if chunk is None else chunk[_from(corner, part)]
         )
     return out
+
+
+def _cells(dataset: h5py.Dataset, index: Any) -> Array:
+    # HDF5 is not thread-safe, and some releases of h5py read without taking their own lock.
+    with phil:
+        return np.asarray(dataset[index])
 
 
 def _chunks(region: Region, shape: tuple[int, ...]) -> Iterator[tuple[list[int], Region]]:
@@ -76,7 +84,8 @@ def _inflated(dataset: h5py.Dataset, corner: list[int], shuffled: bool) -> Array
     size = prod(dataset.chunks) * width
     inflater = isal_zlib.decompressobj()
     try:
-        skipped_filters, stored = dataset.id.read_direct_chunk(tuple(corner))
+        with phil:
+            skipped_filters, stored = dataset.id.read_direct_chunk(tuple(corner))
         data = np.frombuffer(inflater.decompress(stored, size + 1), np.uint8)
     except (OSError, RuntimeError, isal_zlib.error):  # type: ignore[misc]  # its stub is wrong
         return None
@@ -89,7 +98,7 @@ def _inflated(dataset: h5py.Dataset, corner: list[int], shuffled: bool) -> Array
 
 def _read_chunk(dataset: h5py.Dataset, corner: list[int], part: Region) -> Array:
     try:
-        return np.asarray(dataset[part])
+        return _cells(dataset, part)
     except OSError as error:
         offset = None
         with suppress(OSError, RuntimeError):
