@@ -12,6 +12,7 @@ from typing import Any
 
 import h5py
 import numpy as np
+from h5py._objects import phil
 
 from datacheck.arrays import Array
 from datacheck.sources.formats.grids import hdf5_chunks, odim
@@ -57,7 +58,9 @@ def open_hdf5(path: str) -> Iterator[Catalogue]:
                 raise Unreadable(problem, int(cut[1])) from error
             raise Unreadable(f"its header is corrupt or missing: {error}", 0) from error
         with file:
-            yield _catalogue(file, path)
+            with phil:
+                catalogue = _catalogue(file, path)
+            yield catalogue
 
 
 def _catalogue(file: h5py.File, path: str) -> Catalogue:

@@ -39,7 +39,7 @@ def read(path: str, dataset: h5py.Dataset, axis: int, start: int, stop: int) -> 
     inflate = (
         filters in _DEFLATED
         and dataset.dtype.kind in "iuf"
-        and dataset.id.get_type() == h5py.h5t.py_create(dataset.dtype)
+        and _is_stored_as_numpy(dataset)
         and prod(dataset.chunks) * dataset.dtype.itemsize >= _WORTH_A_CALL
     )
     if not inflate:
@@ -58,6 +58,11 @@ def _cells(dataset: h5py.Dataset, index: Any) -> Array:
     # HDF5 is not thread-safe, and some releases of h5py read without taking their own lock.
     with phil:
         return np.asarray(dataset[index])
+
+
+def _is_stored_as_numpy(dataset: h5py.Dataset) -> bool:
+    with phil:
+        return bool(dataset.id.get_type() == h5py.h5t.py_create(dataset.dtype))
 
 
 def _chunks(region: Region, shape: tuple[int, ...]) -> Iterator[tuple[list[int], Region]]:
