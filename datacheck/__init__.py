@@ -10,7 +10,9 @@ if TYPE_CHECKING:
     from datacheck.auditing import audit
     from datacheck.findings import Finding
     from datacheck.report import Report
+    from datacheck.training.gate import fit
     from datacheck.training.hooks import guard
+    from datacheck.training.pipeline import train
 
 __version__ = "0.1.0"
 __all__ = [
@@ -21,8 +23,10 @@ __all__ = [
     "Report",
     "UsageError",
     "audit",
+    "fit",
     "guard",
     "radar",
+    "train",
 ]
 
 #: Imported on first use, so that `--help` needs no NumPy and an audit no TensorFlow.
@@ -30,7 +34,9 @@ _HOMES = {
     "audit": "auditing",
     "Finding": "findings",
     "Report": "report",
+    "fit": "training.gate",
     "guard": "training.hooks",
+    "train": "training.pipeline",
 }
 
 

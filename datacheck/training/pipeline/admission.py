@@ -1,0 +1,105 @@
+"""The pipeline's gate: the staged data is audited, and then the model against its labels."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from datacheck.auditing import run_audit
+from datacheck.errors import UsageError
+from datacheck.findings import Finding
+from datacheck.options import Options
+from datacheck.repair import Staged
+from datacheck.report import Report
+from datacheck.sources.block import Block, Column
+from datacheck.sources.source import Source
+from datacheck.training.pipeline import folder
+from datacheck.training.pipeline.feed import Feed
+from datacheck.training.pipeline.seal import DataChanged, Sealed
+from datacheck.waivers import Waiver
+
+MODEL_CHECKS = ("output-loss-mismatch", "invalid-labels")
+
+_BUFFER_BYTES, _LARGEST_BUFFER = 256 << 20, 1 << 20
+_STAGED_SAMPLE = re.compile(r"\b(train|val|test) sample (\d+)")
+
+
+def sealed(staged: Staged) -> Staged:
+    """With shards that cannot change, and with the shuffle buffer that training will use."""
+    given = {
+        split: replace(source, shards=[Sealed(each, str(split)) for each in source.shards])
+        for split, source in staged.given.items()
+    }
+    options = staged.options
+    if options.shuffle_buffer is None and (first := next(staged.blocks("train"), None)):
+        cells = sum(column.values.size for column in first.columns.values())
+        room = min(_LARGEST_BUFFER, _BUFFER_BYTES * first.size // max(1, 4 * cells))
+        options = replace(options, shuffle_buffer=max(1, min(room, staged.sizes["train"])))
+    shards = {str(split): source.shards for split, source in given.items()}
+    return replace(staged, given=given, shards=shards, options=options)
+
+
+def audit_data(staged: Staged, waivers: list[Waiver]) -> Report:
+    report = run_audit(staged.given, staged.options, waivers)
+    return replace(report, findings=[_traced(each, staged) for each in report.findings])
+
+
+def audit_model(
+    report: Report, model: Any, feed: Feed, staged: Staged, waivers: list[Waiver]
+) -> Report:
+    """The report with the model's checks added. They see every label, as the loss will get it."""
+    from datacheck.training.gate import model_facts
+
+    def labels(split: str) -> Iterator[Block]:
+        for block in feed.blocks(split):
+            yield Block({feed.target.name: Column.of(feed.target.read(block))}, block.size)
+
+    x, y, _ = feed.for_keras(next(feed.in_order("train")))
+    given: dict[str | None, object] = {
+        split: Source("labels", [partial(labels, split)]) for split in report.splits
+    }
+    options = Options(label=feed.target.name, select=MODEL_CHECKS, strict=report.strict)
+    found = run_audit(given, options, waivers, model_facts(model, x, y))
+    added = [_traced(each, staged) for each in found.findings]
+    findings = added + [each for each in report.findings if each.check not in MODEL_CHECKS]
+    return replace(
+        report,
+        checks=report.checks | {name: found.checks[name] for name in MODEL_CHECKS},
+        findings=sorted(findings, key=lambda each: (bool(each.waived), each.severity != "error")),
+        unused_waivers=[each for each in waivers if not any(map(each.covers, findings))],
+    )
+
+
+def require_validation(staged: Staged) -> None:
+    if "val" not in staged.sizes:
+        raise UsageError("training needs a val split to choose its best epoch: set val in [split]")
+
+
+def require_same_data(digests: Mapping[str, str], earlier: Path) -> None:
+    before = folder.read_record(earlier)["digests"]
+    if changed := [
+        split for split in {**before, **digests} if before.get(split) != digests.get(split)
+    ]:
+        raise DataChanged(
+            f"the data of {', '.join(changed)} changed after the audit of {earlier}, "
+            "so that run cannot be resumed; start a new one"
+        )
+
+
+def place(staged: Staged, split: str, sample: int) -> str:
+    """Where a staged sample stands in the user's own files."""
+    file, record = staged.locate(split, sample)
+    if file is None:
+        return f"sample {staged.members[split][sample]} of the input"
+    return file if record is None else f"{file}, record {record}"
+
+
+def _traced(finding: Finding, staged: Staged) -> Finding:
+    where = finding.where and _STAGED_SAMPLE.sub(
+        lambda found: place(staged, found[1], int(found[2])), finding.where
+    )
+    return replace(finding, where=where)

@@ -1,0 +1,47 @@
+"""Score the saved model on the hold-out, and trace each sample to its file and record."""
+
+from __future__ import annotations
+
+import csv
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from datacheck.errors import NumericsError
+from datacheck.repair import Staged
+from datacheck.training.evaluation.scores import Figures, Scores
+from datacheck.training.evaluation.task import MOST_OUTPUTS
+from datacheck.training.pipeline.admission import place
+from datacheck.training.pipeline.feed import Feed
+from datacheck.training.pipeline.folder import replacing
+
+
+def evaluate(model: Any, feed: Feed, staged: Staged, folder: Path) -> Figures:
+    """Also writes each sample's predictions, unless it has very many."""
+    task, split = feed.task, "test" if "test" in feed.sizes else "val"
+    scores, listed = Scores.of(task), task.names if task.width <= MOST_OUTPUTS else ()
+    with (
+        replacing(folder / "predictions.csv") as path,
+        path.open("w", newline="", encoding="utf-8", errors="surrogateescape") as file,
+    ):
+        table = csv.writer(file)
+        table.writerow(["file", "record", *listed])
+        for rows in feed.in_order(split):
+            x, labels, _ = feed.for_keras(rows)
+            predictions = np.reshape(model.predict_on_batch(x), (len(labels), task.width))
+            flat = labels.reshape(len(labels), -1)
+            if (is_bad := ~np.isfinite(np.hstack([predictions, flat])).all(axis=1)).any():
+                where = place(staged, split, scores.samples + int(is_bad.argmax()))
+                raise NumericsError(f"a label or prediction of {split} is not finite, at {where}")
+            if task.kind != "classes":
+                labels = flat * task.deviation + task.mean if task.kind == "regression" else flat
+            samples = enumerate(predictions[:, : len(listed)].astype(str).tolist(), scores.samples)
+            table.writerows([*staged.locate(split, sample), *row] for sample, row in samples)
+            scores.add(labels, predictions)
+    figures: Figures = {"split": split} | scores.figures()
+    for failure in figures["failures"]:
+        sample = failure.pop("sample")
+        failure["file"], failure["record"] = staged.locate(split, sample)
+        failure["where"] = place(staged, split, sample)
+    return figures

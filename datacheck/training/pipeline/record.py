@@ -1,0 +1,56 @@
+"""`run.json`: what it takes to trust a run, or to repeat it."""
+
+from __future__ import annotations
+
+import platform
+from dataclasses import asdict
+from datetime import UTC, datetime
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from datacheck import __version__
+from datacheck.report import Report
+from datacheck.reports import json
+from datacheck.training.pipeline.folder import replacing, write_json
+from datacheck.training.pipeline.job import Job
+
+
+class Record:
+    """Written whole at each change, so a run that is killed leaves a true account."""
+
+    def __init__(self, job: Job, folder: Path) -> None:
+        assert job.config.file is not None
+        (folder / "config.toml").write_bytes(job.config.file.read_bytes())
+        self._folder, tables = folder, job.tables()
+        self._content: dict[str, Any] = {}
+        self.update(
+            status="unfinished",
+            started=datetime.now(UTC).isoformat(timespec="seconds"),
+            resumed_from=job.earlier,
+            config_file=job.config.file.absolute(),
+            config=tables,
+            waivers=[asdict(waiver) for waiver in job.config.waivers],
+            seeds={title: tables[title]["seed"] for title in ("split", "train")},
+            versions={
+                "datacheck": __version__,
+                "python": platform.python_version(),
+                "numpy": version("numpy"),
+            },
+        )
+
+    def update(self, **entries: Any) -> None:
+        self._content |= entries
+        write_json(self._folder / "run.json", self._content)
+
+    def versions(self, *modules: Any) -> None:
+        added = {module.__name__: module.__version__ for module in modules}
+        self.update(versions=self._content["versions"] | added)
+
+    def audit(self, report: Report) -> dict[str, str]:
+        """Returns the splits' digests."""
+        with replacing(self._folder / "audit.json") as path:
+            path.write_text(json.render(report), "utf-8")
+        digests = {name: split.digest for name, split in report.splits.items()}
+        self.update(digests=digests, samples={k: v.samples for k, v in report.splits.items()})
+        return digests
