@@ -57,6 +57,15 @@ def run_audit(
     model: ModelFacts | None = None,
 ) -> Report:
     """`given` has paths or objects by split, as for `Dataset.open`."""
+    return scan_and_report(given, options, waivers, model)[1]
+
+
+def scan_and_report(
+    given: Mapping[str | None, object],
+    options: Options,
+    waivers: list[Waiver],
+    model: ModelFacts | None = None,
+) -> tuple[Scan, Report]:
     started = time.perf_counter()
     require_known([*options.select, *options.ignore, *(waiver.check for waiver in waivers)])
     if not given:
@@ -81,10 +90,11 @@ def run_audit(
             else (CheckResult("skipped", "it was not selected"), [])
             for name, check in catalogue().items()
         }
+        scan.dataset.require_unchanged()
 
     findings = [finding for _, found in outcomes.values() for finding in found]
     results = {name: result for name, (result, _) in outcomes.items()}
-    return Report(
+    return scan, Report(
         splits={name: split_facts(scan, split) for name, split in scan.splits.items()},
         checks=results,
         findings=sorted(findings, key=lambda each: (bool(each.waived), each.severity != "error")),
@@ -99,6 +109,7 @@ def run_audit(
         unchecked=_unchecked(scan, [name for name in results if name not in chosen]),
         strict=options.strict,
         seconds=time.perf_counter() - started,
+        origins={name: split.origins for name, split in scan.splits.items()},
     )
 
 

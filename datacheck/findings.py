@@ -40,6 +40,8 @@ class Finding:
     count: int  #: exact: cells for the checks on values, samples for the rest
     total: int
     samples: Array = field(default_factory=lambda: np.empty(0, np.int64), repr=False)
+    #: For leakage: by split, all the samples of earlier splits that the leaked ones match.
+    partners: dict[str, Array] = field(default_factory=dict, repr=False)
     message: str
     where: str | None = None  #: the first place: file, record and cell
     cause: str

@@ -41,11 +41,14 @@ def judge(scan: Scan) -> Iterator[Finding]:
         if not leaked.any() or not beyond_chance(repeats.bits[leaked], split.size, span.start):
             continue
         samples, firsts = repeats.samples[leaked], repeats.firsts[leaked]
-        earlier = [
-            each.name
-            for each in scan.splits.values()
-            if ((firsts >= repeats.span(each).start) & (firsts < repeats.span(each).stop)).any()
-        ]
+        matched = np.isin(repeats.firsts, firsts) & (repeats.samples < span.start)
+        spans = {each.name: repeats.span(each) for each in scan.splits.values()}
+        partners = {
+            name: repeats.samples[own] - other.start
+            for name, other in spans.items()
+            if (own := matched & repeats.within(other)).any()
+        }
+        earlier = list(partners)
         is_sure = repeats.is_conclusive(leaked, split.size * span.start)
         is_sure = is_sure or _outnumbers_repeats(repeats, leaked, span)
         is_swapped = any(samples[0] in swap.span for swap in aliased_swaps(scan))
@@ -55,6 +58,7 @@ def judge(scan: Scan) -> Iterator[Finding]:
             count=len(samples),
             total=split.size,
             samples=samples - span.start,
+            partners=partners,
             message=f"{part_of(len(samples), split.size, f'{split.name} sample')} "
             f"have the same inputs as a sample of {' or '.join(earlier)}",
             where=twins.pair(repeats, samples[0], firsts[0]),

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import argparse
 import sys
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from datacheck.cli.arguments import add_data_arguments, config_of
+from datacheck.errors import UsageError
 from datacheck.options import Options
 
 if TYPE_CHECKING:
@@ -21,6 +23,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def add_report_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--format", choices=("rich", "json"), default="rich")
+    parser.add_argument(
+        "--samples", type=_table, metavar="FILE", help="list the samples at fault (.csv, .parquet)"
+    )
+
+
+def _table(name: str) -> Path:
+    from datacheck.reports import samples
+
+    try:
+        samples.check_name(Path(name))
+    except UsageError as error:
+        raise argparse.ArgumentTypeError(error) from None
+    return Path(name)
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -41,4 +56,8 @@ def show(report: Report, arguments: argparse.Namespace) -> int:
         from datacheck.reports import terminal
 
         terminal.show(report, stdout_console())
+    if arguments.samples:
+        from datacheck.reports import samples
+
+        samples.write(report, arguments.samples)
     return 0 if report.passed else 1 if report.is_complete else 2

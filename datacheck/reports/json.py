@@ -33,5 +33,5 @@ def render(report: Report) -> str:
 
 
 def _finding(finding: Finding) -> dict[str, Any]:
-    fields = {name: value for name, value in vars(finding).items() if name != "evidence"}
+    fields = {k: v for k, v in vars(finding).items() if k not in ("evidence", "partners")}
     return fields | {"samples": finding.samples[:_MOST_SAMPLES].tolist()}

@@ -5,6 +5,9 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
+import numpy as np
+
+from datacheck.arrays import Array
 from datacheck.sources.source import Damage
 
 
@@ -42,6 +45,11 @@ class Origins:
         file = self.files[stretch]
         record = self._first_records[stretch] + sample - self.starts[stretch]
         return file, None if file is None or self._records[file] == 1 else record
+
+    def locate_all(self, samples: Array) -> tuple[Array, Array]:
+        """Each sample's place in `files`, and its record in that file."""
+        stretches = np.searchsorted(self.starts, samples, "right") - 1
+        return stretches, samples + np.subtract(self._first_records, self.starts)[stretches]
 
     def file_starts(self) -> list[int]:
         pairs = zip(self.starts, self.files, [0, *self.files], strict=False)

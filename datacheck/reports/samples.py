@@ -1,0 +1,97 @@
+"""The findings as a table with a row for each sample at fault, to filter with."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pyarrow as pa
+
+from datacheck.errors import UsageError
+
+if TYPE_CHECKING:
+    from datacheck.arrays import Array
+    from datacheck.findings import Finding
+    from datacheck.report import Report
+
+_NUMBERS = ("sample", "record")
+SCHEMA = pa.schema(
+    (name, pa.int64() if name in _NUMBERS else pa.string())
+    for name in ("split", "sample", "file", "record", "check", "severity", "feature")
+)
+_ROWS_AT_A_TIME = 1 << 17
+#: A spreadsheet runs a cell that starts so, and shows it as text behind an apostrophe.
+_FORMULA = re.compile(r"^(?=\s*[=+\-@]|[\t\r])")
+
+
+def check_name(file: Path) -> None:
+    if file.suffix.lower() not in (".csv", ".parquet"):
+        raise UsageError(f"the table of samples must be a .csv or .parquet file, not {file}")
+    if not file.parent.is_dir():
+        raise UsageError(f"no such folder: {file.parent}")
+
+
+def write(report: Report, file: Path) -> None:
+    from pyarrow.csv import CSVWriter
+    from pyarrow.parquet import ParquetWriter
+
+    check_name(file)
+    if file.exists() and file.stat().st_size and not _is_earlier_table(file):
+        raise UsageError(f"{file} holds other data, and is not overwritten")
+    is_csv = file.suffix.lower() == ".csv"
+    with TemporaryDirectory(prefix=".partial-", dir=file.parent) as folder:
+        draft = Path(folder, file.name)
+        with (CSVWriter if is_csv else ParquetWriter)(str(draft), SCHEMA) as writer:
+            for table in _tables(report, is_csv):
+                writer.write_table(table)
+        draft.replace(file)
+
+
+def _is_earlier_table(file: Path) -> bool:
+    from pyarrow.csv import open_csv
+    from pyarrow.parquet import read_schema
+
+    try:
+        schema = open_csv(file).schema if file.suffix.lower() == ".csv" else read_schema(file)
+    except pa.ArrowException:
+        return False
+    return bool(schema.names == SCHEMA.names)
+
+
+def _tables(report: Report, is_csv: bool) -> Iterator[pa.Table]:
+    def cell(text: str | None) -> str | None:
+        if text is None:
+            return None
+        text = os.fsencode(text).decode(errors="backslashreplace")
+        return _FORMULA.sub("'", text) if is_csv else text
+
+    files = {
+        split: pa.array(map(cell, origins.files), pa.string())
+        for split, origins in report.origins.items()
+    }
+    for finding in report.findings:
+        for split, samples in _by_split(report, finding):
+            stretches, records = report.origins[split].locate_all(samples)
+            own = files[split].take(stretches)
+            lacks_file = own.is_null().to_numpy(zero_copy_only=False)
+            split_name, *facts = (
+                pa.repeat(pa.scalar(cell(text), pa.string()), len(samples))
+                for text in (split, finding.check, finding.severity, finding.feature)
+            )
+            columns = [split_name, samples, own, pa.array(records, mask=lacks_file), *facts]
+            yield pa.table(columns, schema=SCHEMA)
+
+
+def _by_split(report: Report, finding: Finding) -> Iterator[tuple[str, Array]]:
+    samples = np.asarray(finding.samples, np.int64)
+    for split in [finding.split] if finding.split else report.splits:
+        size = report.splits[split].samples
+        own = samples[(samples >= 0) & (samples < size)]
+        for start in range(0, len(own), _ROWS_AT_A_TIME):
+            yield split, own[start : start + _ROWS_AT_A_TIME]
+        samples = samples - size
