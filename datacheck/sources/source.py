@@ -1,10 +1,13 @@
 """What a reader hands to the scan: shards that can be read apart, in any thread, and again."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from datacheck.errors import DatacheckError
+from datacheck.options import Options
 from datacheck.sources.block import Block
+from datacheck.sources.file import File
 from datacheck.sources.loader_facts import LoaderFacts
 
 #: A reader cuts a large file into shards of about this size, so that every core has work.
@@ -37,8 +40,11 @@ class Source:
     split: str | None = None  #: when the data names its own split, as `x_train` in an .npz does
     label: str | None = None  #: when the format knows which feature is the label
     station: tuple[float, float] | None = None  #: of radar frames, as (row, column)
+    files: list[File] = field(default_factory=list)  #: set by discovery, not by the reader
     loader: LoaderFacts | None = None
     passed_over: dict[str, str] = field(default_factory=dict)  #: what was not audited, and why
+    #: For files of named arrays: each `Stored`, with the options that lay it out, to copy it by.
+    stored: Sequence[tuple[Any, Options]] = ()
 
 
 def read_shard(shard: Shard) -> Iterator[Block | Damage]:

@@ -62,8 +62,14 @@ def sources_of(files: list[Stored], options: Options, format: str) -> list[Sourc
         format += ", one sample per file"
     passed = {name: why for survey in surveys.values() for name, why in survey.passed_over.items()}
     return [
-        Source(format, shards_of(pieces[split], options), split, passed_over=briefly(passed))
-        for split in pieces
+        Source(
+            format,
+            shards_of(own, options),
+            split,
+            passed_over=briefly(passed),
+            stored=[(file, options) for file in dict.fromkeys(piece.file for piece in own)],
+        )
+        for split, own in pieces.items()
     ]
 
 

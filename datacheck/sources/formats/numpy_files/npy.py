@@ -2,7 +2,7 @@
 
 import io
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from math import prod
 from typing import IO, Any, BinaryIO
@@ -111,7 +111,7 @@ def add_to(catalogue: Catalogue, name: str, stream: BinaryIO) -> None:
             )
         )
     variable = header.variable(name, partial(header.read_from, stream), header.intact(size))
-    catalogue.variables.append(variable)
+    catalogue.variables.append(replace(variable, file=stream.name))
 
 
 @lru_cache(maxsize=256)  # the files of a folder mostly have one header
