@@ -1,0 +1,139 @@
+"""`model.fit`, behind the audit and under the guard."""
+
+from __future__ import annotations
+
+import inspect
+import os
+from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
+from dataclasses import replace
+from typing import Any
+
+import keras
+from rich.console import Console
+
+from datacheck.auditing import run_audit
+from datacheck.config import Config
+from datacheck.errors import UsageError
+from datacheck.model_facts import ModelFacts
+from datacheck.options import Options
+from datacheck.report import Report
+from datacheck.training import hooks
+from datacheck.training.gate.announcement import announce
+from datacheck.training.gate.feeds import Feed
+from datacheck.training.gate.forward import facts_from, require_compiled
+from datacheck.training.gate.overflow import with_overflows
+from datacheck.training.gate.rules import guard_arguments
+from datacheck.training.hooks.install import channel_of
+from datacheck.training.watch import Watch
+from datacheck.waivers import Waiver
+
+#: Options that would hide a check or a feature from the gate, or that fit's arguments settle.
+_NOT_THE_USERS = ("select", "ignore", "features", "drop", "shuffle_buffer", "interleave")
+_KERAS_FIT = inspect.signature(keras.Model.fit)
+
+
+def fit(
+    model: Any,
+    *args: Any,
+    waive: Sequence[Mapping[str, Any]] = (),
+    config: str | os.PathLike[str] | None = None,
+    guard: bool | Mapping[str, Any] = True,
+    watch: bool = True,
+    **kwargs: Any,
+) -> Any:
+    """Audit the data with the model and, only if that passes, call `model.fit`.
+
+    Takes every argument of `model.fit`, and the audit's options. `x` and `validation_data` may
+    also be functions that build the data.
+
+    Args:
+        waive: Findings to let through, each a dict with a `check` and a `reason`.
+        config: A TOML file of options and waivers.
+        guard: Arguments for `datacheck.guard`, or False to train without it.
+        watch: Say when training is going nowhere. It needs the guard.
+
+    Returns:
+        Keras's History, with the report as `audit`.
+
+    Raises:
+        AuditFailed: The audit did not pass, and no weight has changed.
+        NumericsError: The guard stopped a training step.
+    """
+    require_compiled(model)
+    own = {key: kwargs.pop(key) for key in list(kwargs) if key in _KERAS_FIT.parameters}
+    arguments = dict(_KERAS_FIT.bind(model, *args, **own).arguments)
+    del arguments["self"]
+    settings = Config() if config is None else Config.load(config)
+    waivers = settings.waivers + Waiver.parse_all(waive)
+    options = _options(settings.options | kwargs, arguments)
+
+    feeds = _feeds(arguments, options)
+    report, facts = _audit(model, feeds, arguments, options, waivers)
+    announce(report, feeds, [key for key in _NOT_THE_USERS if key in kwargs], Console(stderr=True))
+    report.raise_for_errors()
+
+    arguments |= dict(zip(("x", "y", "sample_weight"), feeds["train"].data, strict=True))
+    if "val" in feeds:
+        data = feeds["val"].data
+        arguments["validation_data"] = data if feeds["val"].samples is not None else data[0]
+    rules = guard_arguments(report, facts, guard if isinstance(guard, Mapping) else {})
+    is_guarded_already = channel_of(model) is not None
+    needs_guard = guard is not False and not is_guarded_already
+    if watch and (needs_guard or is_guarded_already):
+        arguments["callbacks"] = _with_watch(arguments.get("callbacks"))
+    with hooks.guard(model, **rules) if needs_guard else nullcontext():
+        history = model.fit(**arguments)
+    if history is not None:  # Keras has none to give with a CallbackList that lacks it.
+        history.audit = report
+    return history
+
+
+def _options(given: Mapping[str, Any], arguments: Mapping[str, Any]) -> Options:
+    has_own_validation = arguments.get("validation_data") is not None
+    settled = {
+        "batch_size": arguments.get("batch_size") or None,
+        "validation_split": None if has_own_validation else arguments.get("validation_split"),
+    }
+    return Options.parse({**given, **dict.fromkeys(_NOT_THE_USERS), **settled})
+
+
+def _feeds(arguments: Mapping[str, Any], options: Options) -> dict[str, Feed]:
+    def feed(data: Any, steps: str) -> Feed:
+        count = arguments.get(steps)
+        return Feed.of(data, replace(options, steps=int(count) if count else None))
+
+    train = tuple(map(arguments.get, ("x", "y", "sample_weight")))
+    feeds = {"train": feed(train, "steps_per_epoch")}
+    if (val := arguments.get("validation_data")) is not None:
+        feeds["val"] = feed(keras.utils.unpack_x_y_sample_weight(val), "validation_steps")
+    if options.validation_split and feeds["train"].samples is None:
+        raise UsageError("validation_split needs arrays: with a loader, give validation_data")
+    return feeds
+
+
+def _audit(
+    model: Any,
+    feeds: Mapping[str, Feed],
+    arguments: Mapping[str, Any],
+    options: Options,
+    waivers: list[Waiver],
+) -> tuple[Report, ModelFacts]:
+    train = feeds["train"]
+    facts = replace(facts_from(model, train.batch), class_weight=arguments.get("class_weight"))
+    if train.samples is not None:
+        shuffle = arguments.get("shuffle", True)
+        buffer = train.samples if shuffle and shuffle != "batch" else 0
+        options = replace(options, batch_size=train.batch_size, shuffle_buffer=buffer)
+    if facts.has_labels:
+        options = replace(options, label=None)
+    given: dict[str | None, object] = {name: feed.audited for name, feed in feeds.items()}
+    report = run_audit(given, options, waivers, facts)
+    return with_overflows(report, given, options, waivers, facts), facts
+
+
+def _with_watch(callbacks: Any) -> Any:
+    if isinstance(callbacks, keras.callbacks.CallbackList):
+        return callbacks
+    listed = keras.tree.flatten(callbacks) if callbacks else []
+    return listed if any(isinstance(each, Watch) for each in listed) else [*listed, Watch()]

@@ -1,0 +1,142 @@
+"""Read a traced step's operations, which tell the same story however the model was written."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from math import inf
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from datacheck.model_facts import Ending
+from datacheck.training.gate.layers import Layers
+
+#: These move or copy their first input's values, and change none.
+_MOVES = frozenset(
+    {"Identity", "Cast", "Reshape", "Squeeze", "ExpandDims", "Transpose", "StridedSlice", "Slice"}
+    | {"EnsureShape", "CheckNumerics", "Unpack", "BatchToSpaceND", "DepthToSpace"}
+)
+#: These also keep every value, in its order.
+_RESHAPES = frozenset({"Identity", "Cast", "Reshape", "Squeeze", "ExpandDims"})
+_ACTIVATIONS = {
+    "Relu": ("relu", 0, inf),
+    "Relu6": ("relu", 0, 6),
+    "Sigmoid": ("sigmoid", 0, 1),
+    "Softmax": ("softmax", 0, 1),
+    "LogSoftmax": ("log_softmax", -inf, 0),
+    "Tanh": ("tanh", -1, 1),
+    "Softsign": ("softsign", -1, 1),
+    "Softplus": ("softplus", 0, inf),
+    "Exp": ("exponential", 0, inf),
+    "Elu": ("elu", -1, inf),
+}
+_ARITHMETIC: dict[str, Callable[[float, float], float]] = {
+    "AddV2": operator.add,
+    "Sub": operator.sub,
+    "Mul": operator.mul,
+    "RealDiv": operator.truediv,
+    "Minimum": min,
+    "Maximum": max,
+}
+_DEEPEST = 24
+
+
+def ending_of(tensor: Any, layers: Layers, depth: int = 0) -> Ending:
+    """Walk back to the last activation, carrying its range through any constant arithmetic."""
+    if not isinstance(tensor, tf.Tensor) or depth > _DEEPEST:
+        return Ending()
+    if (value := _constant(tensor)) is not None:
+        return Ending(low=value, high=value)
+    op = source_of(tensor, _MOVES).op
+
+    def behind(index: int) -> Ending:
+        return ending_of(op.inputs[index], layers, depth + 1)
+
+    if op.type in _ACTIVATIONS:
+        activation, low, high = _ACTIVATIONS[op.type]
+        ending = Ending(activation=activation, low=low, high=high, layer=layers.name(op))
+        return replace(
+            ending,
+            removal=layers.removal(op),
+            units=op.inputs[0].shape[-1] if activation == "softmax" else None,
+            before=behind(0) if activation in ("softmax", "sigmoid") else None,
+        )
+    if layers.is_linear(op):
+        return Ending(activation="linear", layer=layers.name(op), removal=layers.removal(op))
+    if op.type in _ARITHMETIC:
+        return _calculated(op, behind)
+    branches = {"ConcatV2": slice(-1), "Pack": slice(None), "SelectV2": slice(1, None)}
+    if op.type in branches:
+        return _joined(map(behind, range(len(op.inputs))[branches[op.type]]))
+    return Ending()
+
+
+def _calculated(op: Any, behind: Callable[[int], Ending]) -> Ending:
+    left, right = map(_constant, op.inputs)
+    if right is not None and (right or op.type not in ("Mul", "RealDiv")):
+        ending = behind(0)
+        ends = [_ARITHMETIC[op.type](end, right) for end in (ending.low, ending.high)]
+    elif left is not None and op.type != "RealDiv" and (left or op.type != "Mul"):
+        ending = behind(1)
+        ends = [_ARITHMETIC[op.type](left, end) for end in (ending.low, ending.high)]
+    else:
+        return Ending()
+    if np.isnan(ends).any():
+        return Ending()
+    if op.type == "Maximum" and ending.activation == "linear" and ends == [0, inf]:
+        ending = replace(ending, activation="relu", removal=None)
+    return replace(ending, low=min(ends), high=max(ends))
+
+
+def _joined(branches: Iterable[Ending]) -> Ending:
+    """Constants, such as the zeros of dropout or a mask, only widen the range."""
+    endings = list(branches)
+    shaped = [each for each in endings if each.low < each.high]
+    is_alike = len({(each.activation, each.units, each.before) for each in shaped}) == 1
+    return replace(
+        shaped[0] if is_alike else Ending(),
+        low=min(each.low for each in endings),
+        high=max(each.high for each in endings),
+    )
+
+
+def _constant(tensor: Any) -> float | None:
+    value = tf.get_static_value(source_of(tensor))
+    return float(np.ravel(value)[0]) if value is not None and np.size(value) == 1 else None
+
+
+def source_of(tensor: Any, through: frozenset[str] = _RESHAPES) -> Any:
+    """The tensor of which this one is a mere rearrangement."""
+    while tf.is_symbolic_tensor(tensor) and tensor.op.type in through:
+        tensor = tensor.op.inputs[0]
+    return tensor
+
+
+def narrowest_cast(tensor: Any) -> str:
+    """Of the float types that a float input takes on before anything is calculated from it."""
+    dtypes = [each.dtype for each in _copies(tensor) if each.dtype.is_floating]
+    return str(min(dtypes, key=lambda dtype: float(dtype.max)).name)
+
+
+def _copies(tensor: Any) -> Iterator[Any]:
+    yield tensor
+    for op in tensor.consumers():
+        if op.type in _RESHAPES and op.inputs[0] is tensor:
+            yield from _copies(op.outputs[0])
+
+
+def broadcasts(ops: Iterable[Any], labels: Any) -> bool:
+    """Whether these operations set (n,) against (n, 1), with the labels on one side only."""
+    size, from_labels = labels.shape[0], {labels.ref()}
+    for op in ops:
+        sides = [each.ref() in from_labels for each in op.inputs]
+        is_mixing = op.type in ("SquaredDifference", *_ARITHMETIC) and sum(sides) == 1
+        shapes = {tuple(each.shape) for each in op.inputs if each.shape.rank}
+        if is_mixing and size != 1 and shapes == {(size,), (size, 1)}:
+            return True
+        if any(sides) and op.type != "Shape":
+            from_labels.update(each.ref() for each in op.outputs)
+    return False
