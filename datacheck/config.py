@@ -68,6 +68,8 @@ class Config:
         for key in options:
             if key not in _OPTION_KEYS:
                 raise unknown("key", key, [*_PATH_KEYS, *_OPTION_KEYS])
+        if "shapes" in tables.get("train", {}):
+            options.setdefault("shapes", tables["train"]["shapes"])
         Options.parse(options)
         paths = {
             split: _paths(key, data[key], file.parent)

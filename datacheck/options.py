@@ -82,6 +82,20 @@ def pixels(value: Any) -> tuple[tuple[int, int], ...]:
     )
 
 
+def sample_shapes(value: Any) -> tuple[tuple[str, tuple[int, ...]], ...]:
+    """From a table, or from texts such as `patch=64x64x2`."""
+    try:
+        if isinstance(value, str):
+            parts = (part.rpartition("=") for part in names(value))
+            value = {feature: sides.split("x") for feature, _, sides in parts}
+        return tuple(
+            (name(feature), tuple(map(whole(1), sides if isinstance(sides, Iterable) else [sides])))
+            for feature, sides in dict(value).items()
+        )
+    except (TypeError, ValueError):
+        raise ValueError("NAME=64x64x3, or a table such as { image = [64, 64, 3] }") from None
+
+
 fraction = number("a fraction from 0 up to 1", lambda value: 0 <= value < 1)
 share = number("a share from 0 to 1", lambda value: 0 <= value <= 1)
 positive = number("a number above 0", lambda value: value > 0)
@@ -114,6 +128,9 @@ class Options:
     features: tuple[str, ...] = option(names, "A,B", "audit only these inputs", ())
     drop: tuple[str, ...] = option(names, "A,B", "features that training does not use", ())
     nullable: tuple[str, ...] = option(names, "A,B", "table columns that may have gaps", ())
+    shapes: tuple[tuple[str, tuple[int, ...]], ...] = option(
+        sample_shapes, "NAME=HxWxC", "the shape that training gives a flat feature", ()
+    )
 
     validation_split: float = option(fraction, "F", "hold out the tail, as Keras does", 0.0)
     batch_size: int | None = option(whole(1), "N", "samples in a training batch")

@@ -111,6 +111,12 @@ class Reference:
         rows = [self._drawn[key][1] for key in sorted(self._drawn)]
         return np.array(rows).reshape(len(rows), self.layout.width)
 
+    def cells(self, name: str, most: int = _MOST_SAMPLES) -> Array:
+        """One feature's part of the matrix's first rows, which are a fair draw too."""
+        span = self.layout.spans[name]
+        rows = [self._drawn[key][1][span] for key in sorted(self._drawn)[:most]]
+        return np.array(rows).reshape(len(rows), span.stop - span.start)
+
     @property
     def _size(self) -> int:
         return max(16, min(_MOST_SAMPLES, _MOST_CELLS // max(1, self.layout.width)))
