@@ -1,3 +1,3 @@
-from datacheck.cli import main
+from datacheck.cli import launch
 
-raise SystemExit(main())
+launch()

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import cache, partial
 from types import ModuleType
 from typing import Any
 
 from datacheck.checks import Skipped, catalogue, require_known
+from datacheck.checks.advice.loaders import Hidden, loaders_of
 from datacheck.config import Config
 from datacheck.errors import UsageError
 from datacheck.findings import Finding
@@ -19,6 +21,7 @@ from datacheck.report import CheckResult, Report
 from datacheck.reports.progress import progress_on_terminal
 from datacheck.scan.facts import label_candidates, split_facts
 from datacheck.scan.runner import Scan
+from datacheck.scan.upstream import upstream_scan
 from datacheck.sources.dataset import Dataset
 from datacheck.waivers import Waiver, waived
 from datacheck.wording import listed
@@ -84,8 +87,12 @@ def scan_and_report(
         # No choice of checks turns data that was not read into a pass.
         if any(split.damage or not split.size for split in scan.splits.values()):
             chosen["unreadable-data"] = catalogue()["unreadable-data"]
+        rescan = partial(
+            Scan.of, options=options, measures=measures, progress=lambda *_: None, model=model
+        )
+        upstream = cache(partial(upstream_scan, scan, rescan))
         outcomes = {
-            name: _run(name, check, scan, waivers)
+            name: _run(name, check, scan, waivers, upstream)
             if name in chosen
             else (CheckResult("skipped", "it was not selected"), [])
             for name, check in catalogue().items()
@@ -106,7 +113,8 @@ def scan_and_report(
             for waiver in waivers
             if waiver.check in chosen and not any(map(waiver.covers, findings))
         ],
-        unchecked=_unchecked(scan, [name for name in results if name not in chosen]),
+        unchecked=_unchecked(scan, results, [name for name in results if name not in chosen]),
+        loader_seconds={name: facts.seconds for name, facts in loaders_of(scan).items()},
         strict=options.strict,
         seconds=time.perf_counter() - started,
         origins={name: split.origins for name, split in scan.splits.items()},
@@ -114,7 +122,11 @@ def scan_and_report(
 
 
 def _run(
-    name: str, check: ModuleType, scan: Scan, waivers: Iterable[Waiver]
+    name: str,
+    check: ModuleType,
+    scan: Scan,
+    waivers: Iterable[Waiver],
+    upstream: Callable[[], Scan | None] = lambda: None,
 ) -> tuple[CheckResult, list[Finding]]:
     findings: list[Finding] = []
     try:
@@ -122,6 +134,10 @@ def _run(
             raise Skipped("no sample could be read")
         findings.extend(waived(replace(each, check=name), waivers) for each in check.judge(scan))
     except Skipped as skipped:
+        if isinstance(skipped, Hidden) and (plain := upstream()):
+            result, found = _run(name, check, plain, waivers)
+            if found or not findings:
+                return result, found
         if not findings:
             is_required = skipped.required or name in scan.options.select
             return CheckResult("skipped", str(skipped), is_required), findings
@@ -134,14 +150,16 @@ def _run(
     return CheckResult("failed" if has_failed else "passed"), findings
 
 
-def _unchecked(scan: Scan, left_out: list[str]) -> str | None:
+def _unchecked(scan: Scan, results: Mapping[str, CheckResult], left_out: list[str]) -> str | None:
     lacks = {}
     if scan.plan.label is None:
         lacks["no label was found"] = "labels"
     if len(scan.splits) == 1:
         lacks["there is one split"] = "leakage"
-    elif any((loader := scan.dataset.loader(name)) and loader.is_augmented for name in scan.splits):
-        lacks["the loader augments at random"] = "leakage"
+    elif results["split-duplicates"].status == "skipped" and any(
+        facts.is_augmented for facts in loaders_of(scan).values()
+    ):
+        lacks["a loader may augment at random"] = "leakage"
     clauses = []
     if lacks:
         verb = "was" if list(lacks.values()) == ["leakage"] else "were"

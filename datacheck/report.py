@@ -63,6 +63,7 @@ class Report:
     unchecked: str | None = None  #: what a pass does not cover
     strict: bool = False
     seconds: float = 0.0
+    loader_seconds: dict[str, float] = field(default_factory=dict)  #: in each split's own loader
     origins: dict[str, Any] = field(default_factory=dict)  #: each split's `scan.origins.Origins`
 
     @property

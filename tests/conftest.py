@@ -22,6 +22,7 @@ def rng():
 @pytest.fixture
 def command(capsys, tmp_path, monkeypatch):
     """Run `datacheck ...` in an empty folder, and return its status, stdout and stderr."""
+    from datacheck.arrays import COMPILING
     from datacheck.cli import main
 
     monkeypatch.chdir(tmp_path)
@@ -29,6 +30,7 @@ def command(capsys, tmp_path, monkeypatch):
 
     def run(*arguments):
         status = main([str(argument) for argument in arguments])
-        return (status, *capsys.readouterr())
+        out, err = capsys.readouterr()
+        return status, out, err.replace(f"{COMPILING}\n", "")
 
     return run

@@ -22,6 +22,7 @@ import numpy as np
 
 from datacheck.arrays import Array
 from datacheck.checks import Skipped
+from datacheck.checks.advice import loaders
 from datacheck.findings import Finding, Trace
 from datacheck.scan.order import Summaries, batch_means, buffered, interleaved
 from datacheck.scan.runner import Scan
@@ -39,7 +40,8 @@ _LARGEST_BUFFER_BYTES = 4e9
 def judge(scan: Scan) -> Iterator[Finding]:
     split, options = scan.training, scan.options
     batch_size, buffer = options.batch_size, options.shuffle_buffer
-    if loader := scan.dataset.loader(split.name):
+    loader = loaders.with_batches(scan.dataset.loader(split.name))
+    if loader:
         batch_size, buffer = loader.batch_size, 0
     is_known = batch_size is not None and buffer is not None
     batch_size = batch_size or _USUAL_BATCH
@@ -63,7 +65,9 @@ def judge(scan: Scan) -> Iterator[Finding]:
         return
     needed = _smallest_buffer(summaries, _or_stored(stored, split), batch_size, buffer or 0)
     reading = f"through a shuffle buffer of {buffer:,}" if buffer else "in stored order"
-    reading = "from this loader" if loader else reading
+    if loader:
+        needed, reading = loaders.whole_buffer(loader, needed, split.size), loaders.reading(loader)
+    fits = needed * split.sample_bytes <= _LARGEST_BUFFER_BYTES
     what = "label" if effect.is_label else "inputs"
     shuffled = np.random.default_rng(0).permutation(effect.summary)
     yield Finding(
@@ -77,7 +81,9 @@ def judge(scan: Scan) -> Iterator[Finding]:
         cause=f"Samples that are stored together are alike in their {what}"
         + (", and the buffer only mixes neighbours." if buffer else ".")
         + ("" if is_known else " Give --batch-size and --shuffle-buffer to say how you read them."),
-        fix=_fix(split, needed, batch_size),
+        fix=loaders.shuffling_fix(loader, needed)
+        if loader and fits
+        else _fix(split, needed, batch_size),
         evidence=Trace(
             f"batch means of the {what} along the stream",
             batch_means(effect.summary if order is None else effect.summary[order], batch_size),

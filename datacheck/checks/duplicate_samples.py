@@ -14,7 +14,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from datacheck.arrays import Array
-from datacheck.checks.advice import twins
+from datacheck.checks.advice import loaders, twins
 from datacheck.checks.advice.swaps import aliased_swaps
 from datacheck.findings import Finding
 from datacheck.scan.chance import beyond_chance
@@ -27,6 +27,7 @@ RANK = 80
 
 def judge(scan: Scan) -> Iterator[Finding]:
     twins.require_inputs(scan)
+    loaders.require_one_lap(scan)
     repeats = scan.repeats
     for split in scan.splits.values():
         span = repeats.span(split)
@@ -40,7 +41,7 @@ def judge(scan: Scan) -> Iterator[Finding]:
         copies, originals, labels = samples[is_copy], originals[is_copy], split.samples.labels
         conflicts = int((labels[copies] != labels[originals]).sum())
         is_swapped = any(span.start in swap.span for swap in aliased_swaps(scan))
-        yield Finding(
+        finding = Finding(
             severity="warning",
             split=split.name,
             count=len(copies),
@@ -54,6 +55,8 @@ def judge(scan: Scan) -> Iterator[Finding]:
             else _cause(split, copies, originals, sizes[sizes > 1]),
             fix=twins.shuffle_fix(scan) if is_swapped else twins.deduplicate_fix(scan),
         )
+        yield loaders.blaming_workers(finding, scan.dataset.loader(split.name), sizes)
+    twins.require_unaugmented(scan)
 
 
 def _cause(split: Split, copies: Array, originals: Array, sizes: Array) -> str:

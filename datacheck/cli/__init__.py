@@ -5,6 +5,7 @@ Each imports what it needs only when it runs, so that `--help` is quick.
 
 import argparse
 import os
+import signal
 import sys
 import warnings
 from collections.abc import Sequence
@@ -24,9 +25,17 @@ class _Parser(argparse.ArgumentParser):
         raise UsageError(f"{message} (see {self.prog} --help)")
 
 
-def main(arguments: Sequence[str] | None = None) -> int:
+def launch() -> NoReturn:
+    """Run as a program. What is set here would be wrong for a caller of `main`."""
     if not sys.warnoptions:
         warnings.simplefilter("ignore")  # The report names what is wrong; libraries only mutter.
+    if sys.argv[1:2] == ["audit"]:
+        # An audit leaves nothing to tidy, and Python would wait for a library call to return.
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+    sys.exit(main())
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
     try:
         parsed = _parser().parse_args(arguments)
         status: int = parsed.run(parsed)

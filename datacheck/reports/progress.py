@@ -18,8 +18,12 @@ def progress_on_terminal() -> Iterator[Callable[[int, float], None]]:
     from rich.console import Console
     from rich.progress import BarColumn, Progress, SpinnerColumn, TimeElapsedColumn
 
+    class Stderr(Console):
+        def show_cursor(self, show: bool = True) -> bool:
+            return False  # Ctrl-C ends the audit at once, and would leave a hidden cursor hidden.
+
     columns = SpinnerColumn(), "{task.description}", BarColumn(), TimeElapsedColumn()
-    bar = Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
+    bar = Progress(*columns, console=Stderr(stderr=True), transient=True, redirect_stdout=False)
     task, lock, read, done = bar.add_task("starting", total=None), Lock(), 0, 0.0
 
     def advance(samples: int, share: float) -> None:

@@ -53,6 +53,12 @@ class Dataset:
             what: why for each in sources for what, why in each.passed_over.items()
         }
 
+    def require_unchanged(self) -> None:
+        """A verdict on a file that changed as it was read is true of neither version."""
+        for source in (source for sources in self.splits.values() for source in sources):
+            if changed := next((file for file in source.files if file.has_changed()), None):
+                raise UsageError(f"{changed.path} changed while it was being audited")
+
     def shards(self, split: str) -> list[Shard]:
         return [shard for source in self.splits[split] for shard in source.shards]
 
@@ -75,9 +81,12 @@ class Dataset:
                 tail.append(partial(_part, shard, at - end + size, size + 1))
             else:
                 (head if end <= at else tail).append(shard)
-        source = self.splits[first][0]
-        parts = {"train": [replace(source, shards=head)], "val": [replace(source, shards=tail)]}
-        return Dataset(parts | {name: self.splits[name] for name in others}, self.passed_over, True)
+        source, *more = (replace(source, shards=[]) for source in self.splits[first])
+        parts = {
+            "train": [replace(source, shards=head), *more],
+            "val": [replace(source, shards=tail)],
+        }
+        return Dataset(parts | {name: self.splits[name] for name in others}, self.strays, True)
 
 
 def _count(shard: Shard) -> int:

@@ -19,6 +19,8 @@ from datacheck.sources.walk import Entry, entries_under
 
 #: So many files of one format are the data, however large a table lies beside them.
 _COLLECTION = 8
+#: The heads of further files are read again if they are needed, to bound memory.
+_HEADS_KEPT = 20_000
 
 Claims = dict[ModuleType, list[tuple[Entry, File]]]
 
@@ -76,7 +78,7 @@ def _open_split(
         files = [file for _, file in claims[reader]]
         is_named = any(entry.is_named for entry, _ in claims[reader])
         if not sources or is_named:
-            sources += reader.read(files, options)
+            sources += _read(reader, files, options)
         elif opened := _read_if_related(reader, files, options, sources):
             sources += opened
         else:
@@ -99,7 +101,9 @@ def _claim(
             problem = f"it cannot be opened: {error.strerror}"
             damaged.append(Damage(entry.path, problem, cause=cause, fix="Mend it or move it away."))
         else:
-            matched.append((entry, file, *_best_match(file, options)))
+            reader, match = _best_match(file, options)
+            file = file if len(matched) < _HEADS_KEPT else replace(file, kept_head=None)
+            matched.append((entry, file, reader, match))
 
     # A file too damaged to recognise is still named like the others.
     siblings = {}
@@ -134,12 +138,16 @@ def _weight(claimed: list[tuple[Entry, File]]) -> tuple[bool, int, int]:
     return is_named, count, sum(file.size for _, file in claimed)
 
 
+def _read(reader: ModuleType, files: list[File], options: Options) -> list[Source]:
+    return [replace(source, files=files) for source in reader.read(files, options)]
+
+
 def _read_if_related(
     reader: ModuleType, files: list[File], options: Options, main: list[Source]
 ) -> list[Source]:
     """Files in a second format are more of the same data only if they have its features."""
     try:
-        opened: list[Source] = reader.read(files, options)
+        opened = _read(reader, files, options)
     except UsageError:
         return []
     return opened if _feature_names(main) <= _feature_names(opened) else []

@@ -2,19 +2,20 @@
 
 import errno
 import stat
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import IntEnum
 from pathlib import Path
 
 HEAD_BYTES = 4096
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class File:
     path: Path
     size: int
-    head: bytes  #: its first HEAD_BYTES, as stored
+    modified: int  #: in nanoseconds
     folders: tuple[str, ...] = ()  #: between the split's own folder and the file
+    kept_head: bytes | None = field(default=None, repr=False)
 
     @classmethod
     def at(cls, path: Path, folders: tuple[str, ...] = ()) -> "File":
@@ -22,8 +23,24 @@ class File:
         # Opening a pipe would wait for ever, and it could not be read twice.
         if not stat.S_ISREG(status.st_mode):
             raise OSError(errno.EINVAL, "it is not a plain file that can be read")
-        with path.open("rb", buffering=0) as stream:
-            return cls(path, status.st_size, stream.read(HEAD_BYTES), folders)
+        return cls(path, status.st_size, status.st_mtime_ns, folders, _head_of(path))
+
+    @property
+    def head(self) -> bytes:
+        """The first HEAD_BYTES, as stored."""
+        return _head_of(self.path) if self.kept_head is None else self.kept_head
+
+    def has_changed(self) -> bool:
+        try:
+            status = self.path.stat()
+        except OSError:
+            return True
+        return (status.st_size, status.st_mtime_ns) != (self.size, self.modified)
+
+
+def _head_of(path: Path) -> bytes:
+    with path.open("rb", buffering=0) as stream:
+        return stream.read(HEAD_BYTES)
 
 
 class Match(IntEnum):

@@ -39,7 +39,7 @@ def open_object(data: Any, options: Options) -> list[Source]:
     if reader := _reader_of(data):
         return [reader.read(data, options)]
     if live.is_live(data):
-        return [live.read(data, options)]
+        return live.open_live(data, options)
     groups = by_split({str(key): data[key] for key in data}) if isinstance(data, Mapping) else {}
     if len(groups) > 1:
         return [replace(_source(arrays, options), split=split) for split, arrays in groups.items()]

@@ -3,6 +3,7 @@
 import keyword
 import re
 from collections.abc import Iterable, Sequence
+from pprint import pformat
 
 from datacheck.scan.feature import Feature
 from datacheck.scan.runner import Scan
@@ -23,7 +24,7 @@ def columns(names: Sequence[str], otherwise: str) -> str:
         return otherwise
     if all(re.fullmatch(r"[0-9]+", name) for name in names):
         return f"df.columns[df.columns.astype(str).isin({list(names)!r})]"
-    return repr(list(names))
+    return pformat(list(names), width=56, compact=True).replace("\n", "\n" + " " * 12)
 
 
 def is_table(scan: Scan) -> bool:

@@ -2,6 +2,7 @@
 
 from datacheck.checks import Skipped
 from datacheck.checks.advice import code
+from datacheck.checks.advice.loaders import Hidden
 from datacheck.checks.advice.places import place
 from datacheck.scan.repeats import Repeats
 from datacheck.scan.runner import Scan
@@ -24,7 +25,8 @@ def require_unaugmented(scan: Scan) -> None:
     """For the end of a check on leakage: finding none among changing values is no pass."""
     for name in scan.splits:
         if (loader := scan.dataset.loader(name)) and loader.is_augmented:
-            raise Skipped(f"random augmentation of {name} would hide a leak")
+            doubt = "" if len(loader.passes) > 1 else ", which one pass cannot rule out,"
+            raise Hidden(f"random augmentation of {name}{doubt} would hide copies")
 
 
 def pair(repeats: Repeats, sample: int, twin: int) -> str:

@@ -16,13 +16,10 @@ _SOUND, _SHADES = ("·", "green"), "░▒█"
 def histogram(counts: Sequence[int], width: int) -> str:
     """Any count above zero shows, so a lone outlier does."""
     bars = np.asarray(counts, float)
-    if len(bars) > width:
-        filled = np.flatnonzero(bars)
-        # A few evenly spaced values, such as classes, get a bar each.
-        if len(filled) <= width and len(set(np.diff(filled).tolist())) == 1 and len(filled) > 2:
-            bars = bars[filled]
-        else:
-            bars = _pooled(bars, width)
+    if len(bars) > width and len(filled := np.flatnonzero(bars)) > 2:
+        # Whole numbers fill only every few bins, and pooling the empty ones would draw ripples.
+        bars = bars[:: np.gcd.reduce(filled)]
+    bars = _pooled(bars, width) if len(bars) > width else bars
     heights = np.ceil(8 * bars / bars.max(initial=1e-9)).astype(int)
     return "".join(_BARS[height] for height in heights)
 

@@ -54,10 +54,11 @@ def _group(group: list[Finding]) -> Iterator[RenderableType]:
     first = group[0]
     mark, style = MARKS[_kind(first)]
     lead = Text.assemble((f"  {mark} {_kind(first)} ", style), (f"{first.check} ", "bold"))
-    yield Hanging(lead, plain(first.subject if len(group) == 1 else _subjects(group)))
+    has_one_subject = len({finding.subject for finding in group}) == 1
+    yield Hanging(lead, plain(first.subject if has_one_subject else _subjects(group)))
     shown = group if len(group) <= _MOST_LINES + 1 else group[:_MOST_LINES]
     for finding in shown:
-        subject = plain(f"{finding.subject}: " if len(group) > 1 else "", "bold")
+        subject = plain("" if has_one_subject else f"{finding.subject}: ", "bold")
         yield Hanging(Text(" " * _INDENT), Text.assemble(subject, plain(finding.message)))
     if len(shown) < len(group):
         total = sum(finding.count for finding in group)

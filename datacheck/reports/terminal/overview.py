@@ -26,6 +26,8 @@ def what_was_read(report: Report) -> Iterator[RenderableType]:
         lead = Text.assemble((f"  {name:<6}", "bold"), f"{split.samples:>{digits},} ")
         parts = [counted(len(split.features), "feature"), listed(split.formats)]
         parts += [counted(split.files, "file")] if split.files else []
+        if name in report.loader_seconds:
+            parts.append(f"{report.loader_seconds[name]:,.1f} s in the loader itself")
         yield Hanging(
             lead, plain(f"{'sample' if split.samples == 1 else 'samples'}, {', '.join(parts)}")
         )

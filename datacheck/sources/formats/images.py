@@ -10,7 +10,7 @@ from datacheck.arrays import Array
 from datacheck.options import Options
 from datacheck.sources import pixels
 from datacheck.sources.block import BLOCK_BYTES, Block, Column
-from datacheck.sources.file import File, Match
+from datacheck.sources.file import HEAD_BYTES, File, Match
 from datacheck.sources.source import Damage, Shard, Source
 
 MAX_FILE_BYTES = 2 << 30
@@ -85,8 +85,9 @@ def _read_file(file: File) -> Array | Damage:
         return Damage(str(file.path), "the file is empty")
     if file.size > MAX_FILE_BYTES:
         return Damage(str(file.path), f"the file has {file.size:,} bytes, over the limit of 2 GiB")
+    whole = file.kept_head if file.size <= HEAD_BYTES else None
     try:
-        return pixels.decode(file.head if len(file.head) == file.size else file.path.read_bytes())
+        return pixels.decode(whole or file.path.read_bytes())
     except OSError as error:
         return Damage(str(file.path), f"the file cannot be read: {error.strerror}")
     except ValueError as error:

@@ -2,112 +2,142 @@
 
 import math
 import shutil
+import sys
 import tempfile
-import traceback
 from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from contextlib import redirect_stdout
 from functools import partial
 from itertools import islice
-from pathlib import Path
 from time import perf_counter
 from typing import Any
+
+import numpy as np
 
 from datacheck.errors import DatacheckError, UsageError
 from datacheck.options import Options
 from datacheck.sources.block import BLOCK_BYTES, Block, Column
 from datacheck.sources.live.batches import Unpacker
+from datacheck.sources.live.code import described
+from datacheck.sources.live.hashes import measure
 from datacheck.sources.live.loaders import Loader
 from datacheck.sources.live.spool import NO_ROOM, Spool
+from datacheck.sources.loader_facts import Pass
 from datacheck.sources.source import Damage, Shard
-from datacheck.wording import size_of
+from datacheck.wording import counted, size_of
 
 #: Where a loader of unknown length is taken to be endless.
 MOST_BATCHES, MOST_SAMPLES, MOST_BYTES = 100_000, 1_000_000, 16e9
+#: The pace is judged after the first of these times, and the cost is told if it exceeds the second.
+PACE_SECONDS, LONG_SECONDS = 1.0, 10.0
 _MOST_JOINED = 1024
 _GIVE_STEPS = "give steps (--steps), the number of batches in an epoch"
 
 
-@dataclass
 class Epoch:
-    shards: list[Shard] = field(default_factory=list)
-    sizes: list[int] = field(default_factory=list)  #: of the batches
-    seconds: float = 0.0  #: spent waiting for the loader
-    is_damaged: bool = False
-    is_batched: bool = True
-    label: str | None = None
+    def __init__(self, loader: Loader, options: Options, passes: int, is_kept: bool = True) -> None:
+        """Runs the pass. `passes` is how many to announce, if they will take long."""
+        if loader.length == math.inf and options.steps is None:
+            raise UsageError(f"the {loader.format} loader never ends: {_GIVE_STEPS}")
+        self.shards: list[Shard] = []
+        self.damage: list[Damage] = []
+        self.sizes: list[int] = []  #: of the batches
+        self.seconds = 0.0  #: spent waiting for the loader
+        self.unpacker = Unpacker(options, loader.is_batched)
+        self._loader, self._passes, self._limit = loader, passes, options.steps
+        if options.steps and loader.is_batched is False:
+            self._limit = options.steps * (options.batch_size or 1)
+        self._length = min(
+            math.inf if loader.length is None else loader.length, self._limit or math.inf
+        )
+
+        spool, held, elements = Spool(), 0, self._elements()
+        measured = [measure(Block({}, 0), None)]
+        # Reports own stdout.
+        with redirect_stdout(sys.stderr):
+            for item in _joined(each for element in elements for each in self._unpack(element)):
+                if isinstance(item, Damage):
+                    self.damage.append(item)
+                    continue
+                measured.append(measure(item, options.label or self.unpacker.label))
+                held += _bytes(item)
+                self._require_an_end(held)
+                if is_kept:
+                    self._require_room(held)
+                    self.shards.append(partial(_read_back, spool.keep_block(item)))
+        inputs, labels, levels = map(np.concatenate, zip(*measured, strict=True))
+        is_cut = len(self.sizes) == self._limit != loader.length
+        self.measured = Pass(inputs, labels, levels, np.array(self.sizes, int), is_cut)
 
     @property
     def batch_size(self) -> int | None:
-        return Counter(self.sizes).most_common(1)[0][0] if self.sizes and self.is_batched else None
+        has_batches = self.sizes and self.unpacker.is_batched and self._loader.has_own_batches
+        return Counter(self.sizes).most_common(1)[0][0] if has_batches else None
 
-
-def record(loader: Loader, options: Options) -> Epoch:
-    if loader.length == math.inf and options.steps is None:
-        raise UsageError(f"the {loader.format} loader never ends: {_GIVE_STEPS}")
-    epoch, spool = Epoch(), Spool()
-    room = shutil.disk_usage(tempfile.gettempdir()).free / 2
-    is_open = loader.may_be_endless and options.steps is None
-    for item in _joined(_items(loader, options, epoch)):
-        if isinstance(item, Damage):
-            epoch.is_damaged = True
-            epoch.shards.append(partial(iter, [item]))
-            continue
-        epoch.shards.append(partial(_read_back, spool.keep_block(item)))
-        most = MOST_BATCHES if epoch.is_batched else MOST_SAMPLES
-        if is_open and (len(epoch.sizes) > most or spool.size > min(room, MOST_BYTES)):
-            raise UsageError(
-                f"the {loader.format} loader had not ended after {sum(epoch.sizes):,} samples "
-                f"({size_of(spool.size)}): {_GIVE_STEPS}"
+    def _elements(self) -> Iterator[Any]:
+        """If the loader raises, the last one is the damage."""
+        asked = perf_counter()
+        first = None
+        try:
+            for done, element in enumerate(islice(self._loader.start(), self._limit)):
+                self.seconds += perf_counter() - asked
+                yield element
+                asked = perf_counter()
+                # The first batch also pays for starting workers and filling buffers.
+                first = first or asked
+                if self._passes and asked - first > PACE_SECONDS:
+                    self._announce((asked - first) / done, done)
+            self.seconds += perf_counter() - asked
+        except DatacheckError:
+            raise
+        except Exception as error:
+            yield Damage(
+                None,
+                f"the loader raised {described(error)}",
+                at=f"batch {len(self.sizes):,}",
+                cause="Training would stop at the same batch. What follows it was not audited.",
+                fix="Mend the loader, or the sample that it fails on, and audit again.",
             )
-        length = min(loader.length or math.inf, options.steps or math.inf)
-        expected = spool.size * (length / len(epoch.sizes) if length < math.inf else 1)
-        if expected > room:
-            raise UsageError(f"a pass needs {size_of(expected)} of temporary space: {NO_ROOM}")
-    return epoch
 
-
-def _items(loader: Loader, options: Options, epoch: Epoch) -> Iterator[Block | Damage]:
-    unpacker = Unpacker(options, loader.is_batched)
-    for element in islice(_timed(loader, epoch), options.steps):
-        if isinstance(element, Damage):
-            yield element
-            continue
-        for item in unpacker.unpack(element):
+    def _unpack(self, element: Any) -> Iterator[Block | Damage]:
+        for item in [element] if isinstance(element, Damage) else self.unpacker.unpack(element):
             if isinstance(item, Block):
-                epoch.sizes.append(item.size)
-            epoch.is_batched, epoch.label = bool(unpacker.is_batched), unpacker.label
+                self.sizes.append(item.size)
             yield item
 
+    def _announce(self, pace: float, done: int) -> None:
+        passes = counted(self._passes, "pass", "passes")
+        lead = f"datacheck: {passes} over the {self._loader.format} loader"
+        if self._length < math.inf:
+            seconds = pace * self._length * self._passes
+            if seconds < LONG_SECONDS:
+                return
+            cost = f"{seconds:.0f} s" if seconds < 120 else f"{seconds / 60:,.0f} min"
+            print(f"{lead} will take about {cost}; steps (--steps) limits a pass", file=sys.stderr)
+        elif pace * done * self._passes < LONG_SECONDS:
+            return
+        else:
+            rate = f"{sum(self.sizes) / len(self.sizes) / pace:,.0f} samples a second"
+            print(f"{lead}, of unknown length, at {rate}; steps limits a pass", file=sys.stderr)
+        self._passes = 0
 
-def _timed(loader: Loader, epoch: Epoch) -> Iterator[Any]:
-    """The loader's elements. If it raises, the last one is the damage."""
-    started = perf_counter()
-    try:
-        for element in loader.start():
-            epoch.seconds += perf_counter() - started
-            yield element
-            started = perf_counter()
-    except DatacheckError:
-        raise
-    except Exception as error:
-        yield _failure(error, len(epoch.sizes))
+    def _require_an_end(self, held: int) -> None:
+        most = MOST_BATCHES if self.unpacker.is_batched else MOST_SAMPLES
+        is_open = self._loader.may_be_endless and self._length == math.inf
+        if is_open and (len(self.sizes) > most or held > MOST_BYTES):
+            raise UsageError(
+                f"the {self._loader.format} loader had not ended after {sum(self.sizes):,} "
+                f"samples ({size_of(held)}): {_GIVE_STEPS}"
+            )
 
-
-def _failure(error: Exception, batch: int) -> Damage:
-    lines = [line.strip() for line in str(error).splitlines() if line.strip()]
-    # TensorFlow and torch wrap a worker's error in a traceback of their own.
-    said = next((line for line in reversed(lines) if "Error: " in line), "".join(lines[:1]))
-    frames = traceback.extract_tb(error.__traceback__)[1:]
-    own = [each for each in frames if "site-packages" not in Path(each.filename).parts]
-    place = f" at {own[-1].filename}:{own[-1].lineno}" if own else ""
-    return Damage(
-        None,
-        f"the loader raised {type(error).__name__}{place}: {said[:300]}",
-        at=f"batch {batch:,}",
-        cause="Training would stop at the same batch. What follows it was not audited.",
-        fix="Mend the loader, or the sample that it fails on, and audit again.",
-    )
+    def _require_room(self, held: int) -> None:
+        is_known = self._loader.length is not None and self._length < math.inf
+        needed = held * (self._length / len(self.sizes) if is_known else 1)
+        if needed > (shutil.disk_usage(tempfile.gettempdir()).free + held) / 2:
+            raise UsageError(
+                f"a pass needs {size_of(needed)} or more, over half of the free temporary "
+                f"space: {NO_ROOM}"
+            )
 
 
 def _joined(items: Iterator[Block | Damage]) -> Iterator[Block | Damage]:
@@ -115,21 +145,27 @@ def _joined(items: Iterator[Block | Damage]) -> Iterator[Block | Damage]:
     run: list[Block] = []
     held = 0
     for item in items:
-        is_full = held >= BLOCK_BYTES or len(run) >= _MOST_JOINED
-        if run and (is_full or isinstance(item, Damage) or _layout(item) != _layout(run[0])):
-            yield _concat(run)
-            run, held = [], 0
         if isinstance(item, Damage):
             yield item
-        else:
-            run.append(item)
-            held += sum(column.values.nbytes for column in item.columns.values())
+            continue
+        if run and (held >= BLOCK_BYTES or len(run) >= _MOST_JOINED or not _is_like(item, run[0])):
+            yield _concat(run)
+            run, held = [], 0
+        run.append(item)
+        held += _bytes(item)
     if run:
         yield _concat(run)
 
 
-def _layout(block: Block) -> dict[str, object]:
-    return {name: (each.is_text, each.values.dtype) for name, each in block.columns.items()}
+def _bytes(block: Block) -> int:
+    return sum(column.values.nbytes for column in block.columns.values())
+
+
+def _is_like(block: Block, other: Block) -> bool:
+    def layout(of: Block) -> dict[str, object]:
+        return {name: (each.is_text, each.values.dtype) for name, each in of.columns.items()}
+
+    return layout(block) == layout(other)
 
 
 def _concat(run: list[Block]) -> Block:

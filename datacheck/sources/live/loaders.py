@@ -1,26 +1,45 @@
 """The kinds of loader, behind one face."""
 
+from __future__ import annotations
+
 import itertools
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sized
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sized
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
+from datacheck.options import Options
+from datacheck.sources.live.code import definition
 from datacheck.sources.live.tensors import is_a
+from datacheck.sources.loader_facts import Call, Library, Structure
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Loader:
     format: str
+    library: Library = "python"
     start: Callable[[], Iterator[Any]]  #: begins an epoch
+    runs_once: bool = False
     length: float | None = None  #: elements in an epoch; infinite for an endless loader
-    is_batched: bool | None = None  #: None when only the first element can tell
     may_be_endless: bool = False
+    is_batched: bool | None = None  #: None when only the first element can tell
+    has_own_batches: bool = True  #: they are those that training gets
+    is_random: bool | None = None  #: in its values; None when only a second pass can tell
+    is_repeated: bool = False
+    owner: Any = None  #: what holds its arrays
+    code: Call | None = None
+    workers: int = 0
+    structure: Structure = field(default_factory=Structure)
+    passed_over: dict[str, str] = field(default_factory=dict)
+    lap: Callable[[], Loader] | None = None
+    stages: Mapping[Hashable, Callable[[], Loader]] = field(default_factory=dict)
 
 
 def is_loader(data: object) -> bool:
-    if is_a(data, "tensorflow", "data.Dataset") or _is_indexed(data):
+    if is_a(data, "tensorflow", "data.Dataset") or is_a(data, "keras", "utils.PyDataset"):
+        return True
+    if is_a(data, "torch", "utils.data.Dataset"):
         return True
     if isinstance(data, list):
         return bool(data) and _is_element(data[0])
@@ -29,30 +48,55 @@ def is_loader(data: object) -> bool:
     return isinstance(data, Iterable) and not is_stored and not is_plain
 
 
-def loader_of(data: Any) -> Loader:
-    start = partial(iter, data)
+def loader_of(data: Any, options: Options, again: Callable[[], Any] | None = None) -> Loader:
+    """`again` builds the data anew, which gives a generator its second pass."""
     if is_a(data, "tensorflow", "data.Dataset"):
         from datacheck.sources.live import tfdata
 
-        return tfdata.loader_of(data)
+        return tfdata.loader_of(data, options)
+    if is_a(data, "torch", "utils.data.DataLoader", "utils.data.Dataset"):
+        from datacheck.sources.live import pytorch
+
+        return pytorch.loader_of(data)
     if is_a(data, "keras", "utils.PyDataset"):
-        length = data.num_batches
-        return Loader("Keras PyDataset", partial(_epoch, data), _or_endless(length), True)
-    if is_a(data, "torch", "utils.data.DataLoader"):
-        is_batched = data.batch_sampler is not None or None
-        length = _length(data)
-        return Loader("torch DataLoader", start, length, is_batched, length is None)
-    if _is_indexed(data):
-        return Loader("torch Dataset", partial(_indexed, data), len(data), False)
-    if isinstance(data, itertools.cycle):
-        return Loader("generator", start, math.inf)
-    format = "generator" if isinstance(data, Iterator) else type(data).__name__
-    return Loader(format, start, _length(data), may_be_endless=_length(data) is None)
+        return Loader(
+            format="Keras PyDataset",
+            library="keras",
+            start=partial(_epoch, data),
+            length=math.inf if data.num_batches is None else data.num_batches,
+            is_batched=True,
+            owner=data,
+            code=definition(data.__getitem__),
+        )
+    if isinstance(data, Iterator):
+        epochs = itertools.chain([data], iter(again, None) if again else [])
+        return Loader(
+            format="generator",
+            start=partial(next, epochs),
+            runs_once=again is None,
+            length=math.inf if isinstance(data, itertools.cycle) else None,
+            may_be_endless=True,
+            owner=data,
+            code=definition(data),
+        )
+    is_stored = isinstance(data, list)
+    return Loader(
+        format=type(data).__name__,
+        start=partial(iter, data),
+        runs_once=is_stored,
+        length=length_of(data),
+        may_be_endless=length_of(data) is None,
+        is_random=False if is_stored else None,
+        owner=None if is_stored else data,
+        code=definition(data.__iter__),
+    )
 
 
-def _is_indexed(data: object) -> bool:
-    is_samples = is_a(data, "torch", "utils.data.Dataset") and not isinstance(data, Iterable)
-    return is_samples or is_a(data, "keras", "utils.PyDataset")
+def length_of(data: object) -> int | None:
+    try:
+        return len(data) if isinstance(data, Sized) else None
+    except TypeError:  # A DataLoader over a stream.
+        return None
 
 
 def _is_element(item: Any) -> bool:
@@ -64,21 +108,6 @@ def _is_element(item: Any) -> bool:
     if isinstance(item, tuple):
         return len(item) <= 3 and (any(shapes) or any(isinstance(x, Mapping) for x in item))
     return all(shapes) and len({shape[0] for shape in shapes}) == 1 < len(set(shapes))
-
-
-def _length(data: object) -> int | None:
-    try:
-        return len(data) if isinstance(data, Sized) else None
-    except TypeError:  # A DataLoader over a stream.
-        return None
-
-
-def _or_endless(length: int | None) -> float:
-    return math.inf if length is None else length
-
-
-def _indexed(data: Any) -> Iterator[Any]:
-    return (data[index] for index in range(len(data)))
 
 
 def _epoch(data: Any) -> Iterator[Any]:

@@ -63,7 +63,13 @@ def audit_model(
         split: Source("labels", [partial(labels, split)]) for split in report.splits
     }
     options = Options(label=feed.target.name, select=MODEL_CHECKS, strict=report.strict)
-    found = run_audit(given, options, waivers, model_facts(model, x, y))
+    facts = model_facts(model, x, y)
+    # The loss's axis only lets outputs be weighted, and has no place in a fix for the user.
+    heads = tuple(
+        replace(head, arguments={k: v for k, v in head.arguments.items() if k != "axis"})
+        for head in facts.heads
+    )
+    found = run_audit(given, options, waivers, replace(facts, heads=heads))
     added = [_traced(each, staged) for each in found.findings]
     findings = added + [each for each in report.findings if each.check not in MODEL_CHECKS]
     return replace(

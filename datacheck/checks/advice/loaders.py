@@ -1,0 +1,89 @@
+"""What the checks say alike about live loaders."""
+
+from dataclasses import replace
+
+from datacheck.arrays import Array
+from datacheck.checks import Skipped
+from datacheck.findings import Finding
+from datacheck.scan.runner import Scan
+from datacheck.sources.loader_facts import Call, LoaderFacts
+
+WORKERS_FIX = (
+    "# In __iter__, give each worker its own share of the samples:\n"
+    "worker = torch.utils.data.get_worker_info()\n"
+    "if worker is not None:\n"
+    "    samples = itertools.islice(samples, worker.id, None, worker.num_workers)"
+)
+
+
+class Hidden(Skipped):
+    """A loader hides what the check looks for. The audit tries again upstream, if it can."""
+
+
+def loaders_of(scan: Scan) -> dict[str, LoaderFacts]:
+    return {name: facts for name in scan.splits if (facts := scan.dataset.loader(name))}
+
+
+def require_one_lap(scan: Scan) -> None:
+    for name, facts in loaders_of(scan).items():
+        if facts.is_repeated:
+            raise Hidden(f"the {name} loader repeats samples by design")
+
+
+def place_of(*calls: Call | None) -> str | None:
+    return next((call.place for call in calls if call and call.place), None)
+
+
+def shuffling_fix(facts: LoaderFacts, buffer: int) -> str:
+    """How to shuffle samples anew in each epoch, in the loader's own library."""
+    batch_size = facts.batch_size or 32
+    within = f" in {facts.code}" if facts.code else ""
+    if facts.library == "torch":
+        return (
+            "# An IterableDataset takes no shuffle: it must permute its samples in __iter__.\n"
+            f"loader = DataLoader(dataset, batch_size={batch_size}, shuffle=True)"
+        )
+    if facts.library == "keras":
+        return (
+            f"# Index the arrays through self.order{within}, and renew it before each epoch:\n"
+            "def on_epoch_begin(self):\n"
+            "    self.order = np.random.permutation(len(self.x))"
+        )
+    if facts.library == "python":
+        return (
+            f"# Draw a new order{within} for each epoch, and cut the batches from it.\n"
+            "order = np.random.permutation(len(x))"
+        )
+    own = facts.structure.sample_buffer
+    is_written = own and own.call.text.startswith(".shuffle") and own.size < buffer
+    lead = f"Enlarge {own.call}" if own and is_written else "Shuffle samples"
+    return (
+        f"# {lead}, after any cache and before batching.\n"
+        f"dataset = dataset.shuffle({buffer}).batch({batch_size})"
+    )
+
+
+def whole_buffer(facts: LoaderFacts, more: int, samples: int) -> int:
+    """One buffer that mixes at least as well as the loader's own followed by `more`."""
+    own = facts.structure.sample_buffer
+    return max(more, min(samples, more + own.size)) if own and own.size > 0 else more
+
+
+def with_batches(facts: LoaderFacts | None) -> LoaderFacts | None:
+    return facts if facts and facts.batch_size else None
+
+
+def reading(facts: LoaderFacts) -> str:
+    own = facts.structure.sample_buffer
+    return f"through {own.call}" if own else "from this loader"
+
+
+def blaming_workers(finding: Finding, facts: LoaderFacts | None, sizes: Array) -> Finding:
+    """`sizes` are those of the groups of equal samples."""
+    if not facts or facts.workers < 2 or (sizes % facts.workers).any():
+        return finding
+    return replace(
+        finding,
+        cause=f"Each of the {facts.workers} workers runs the whole of {facts.code or 'the loader'}.",
+        fix=WORKERS_FIX,
+    )

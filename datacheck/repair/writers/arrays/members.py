@@ -1,0 +1,84 @@
+"""The arrays that hold a table's samples: its features, and times and flags that go with them."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from datacheck.sources.formats.grids.catalogue import Catalogue, Variable, is_unnamed
+from datacheck.sources.formats.grids.layout import Table
+from datacheck.sources.splits import split_of
+
+#: For each array to resize, its sample axis and new length. With no axis, it is left out.
+Sizes = dict[str, tuple[int | None, int]]
+
+
+@dataclass
+class Member:
+    file: Path
+    name: str  #: in the file
+    feature: str | None
+    axis: int | None  #: None if the whole array is one sample
+    attrs: dict[str, Any]
+    dtype: np.dtype[Any]
+    shape: tuple[int, ...]  #: of a sample
+
+    @property
+    def kind(self) -> Hashable:
+        """Rows of equal kinds mean the same."""
+        attrs = {key: value for key, value in self.attrs.items() if key != "DIMENSION_LIST"}
+        return self.feature or self.name, self.dtype, self.shape, repr(sorted(attrs.items()))
+
+
+def members_of(
+    table: Table, tables: Sequence[Table], catalogue: Catalogue, file: Path
+) -> list[Member]:
+    features = {variable: name for name, variable in table.features.items()}
+    axes = {variable: table.axes[name] for variable, name in features.items()}
+    taken = {variable for each in tables for variable in each.features.values()}
+    for variable in catalogue.variables:
+        if variable not in taken and (axis := _axis(variable, table, len(tables) > 1)) is not None:
+            axes[variable] = axis
+    members = [
+        Member(
+            Path(variable.file or file),
+            variable.name,
+            features.get(variable),
+            axis,
+            dict(variable.attrs),
+            variable.dtype,
+            tuple(length for at, length in enumerate(variable.shape) if at != axis),
+        )
+        for variable, axis in axes.items()
+        # A fixed field stays as it is, and a class folder's label is in no file.
+        if (axis is not None or table.size == 1)
+        and (variable.file or ".npy" not in catalogue.format)
+    ]
+    if ".npz" in catalogue.format:
+        from datacheck.repair.writers.arrays.npy import as_stored
+
+        return as_stored(members)
+    return members
+
+
+def _axis(variable: Variable, table: Table, has_neighbours: bool) -> int | None:
+    """The axis along which an array that is no feature runs with the samples, if any."""
+    main, axis = max(
+        ((table.features[name], axis) for name, axis in table.axes.items()),
+        key=lambda pair: (pair[1] is not None, pair[0].size),
+    )
+    if axis is None or (has_neighbours and _home(variable) != _home(main)):
+        return None
+    dim = main.dims[axis]
+    if not is_unnamed(dim) and dim in variable.dims:
+        return variable.dims.index(dim)
+    if variable.shape[:1] != (table.size,) or not is_unnamed(variable.dims[0]):
+        return None
+    # As long as another of the axes too, it is more likely a latitude than a time.
+    return 0 if variable is table.clock or main.shape.count(table.size) == 1 else None
+
+
+def _home(variable: Variable) -> tuple[str, str | None]:
+    return variable.name.rpartition("/")[0], split_of(variable.name)[0]

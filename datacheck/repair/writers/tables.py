@@ -1,0 +1,130 @@
+"""Parquet and Arrow IPC, with their schema, its metadata and the compression kept."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from datacheck.options import Options
+from datacheck.repair.writers.part import Copy, Part, Patch, replaced
+from datacheck.sources import arrow
+from datacheck.sources.file import File
+from datacheck.sources.formats.arrow_ipc import FILE_SIGNATURE
+from datacheck.sources.formats.parquet import PROBE_ROWS, READ_BUFFER_BYTES
+from datacheck.sources.source import Source
+
+
+def parts(source: Source, sizes: Mapping[Path, int], options: Options) -> list[Part]:
+    kind = Parquet if source.format == "Parquet" else Ipc
+    return [kind((path,), size, kind.open(path).schema) for path, size in sizes.items()]
+
+
+@dataclass(eq=False)
+class _Table(Part):
+    schema: pa.Schema
+
+    @property
+    def kind(self) -> Hashable:
+        """A row cannot leave its partition, as its folder's name holds one of its values."""
+        return self.schema.remove_metadata(), *(p for p in self.files[0].parent.parts if "=" in p)
+
+    def patched(self, rows: pa.Table, patches: Sequence[Patch]) -> pa.Table:
+        names, columns = arrow.distinct(rows.schema.names), rows.columns
+        for patch in patches:
+            try:
+                columns = _patched(names, columns, patch.feature, patch)
+            except (KeyError, pa.ArrowException) as error:
+                why = "the file has no such column" if type(error) is KeyError else str(error)
+                raise self.cannot_mend(patch.feature, why) from error
+        return pa.Table.from_arrays(columns, schema=rows.schema)
+
+
+def _patched(names: list[str], columns: list[Any], feature: str, patch: Patch) -> list[Any]:
+    """A feature is a column or, as `a.b` is, a field within one."""
+    columns = list(columns)
+    if feature in names:
+        old = columns[at := names.index(feature)]
+        columns[at] = replaced(old, patch.rows, _array(patch, old.type))
+        return columns
+    for at, (name, column) in enumerate(zip(names, columns, strict=True)):
+        if feature.startswith(f"{name}.") and pa.types.is_struct(column.type):
+            inner = feature.removeprefix(f"{name}.")
+            fields = _patched(column.type.names, column.flatten(), inner, patch)
+            is_null = column.is_null().to_numpy().copy()
+            is_null[patch.rows] = False
+            children = [field.combine_chunks() for field in fields]
+            struct = pa.StructArray.from_arrays(children, None, column.type, pa.array(is_null))
+            columns[at] = pa.chunked_array([struct])
+            return columns
+    raise KeyError(feature)
+
+
+def _array(patch: Patch, kind: pa.DataType) -> pa.Array:
+    values = patch.column.values
+    if isinstance(kind, pa.FixedShapeTensorType):
+        storage = pa.array(list(values.reshape(len(values), -1)), kind.storage_type)
+        return pa.ExtensionArray.from_storage(kind, storage)
+    if patch.column.offsets is not None or values.ndim > 1:
+        array = pa.array([np.asarray(value).tolist() for value in patch.values()])
+    else:
+        array = pa.array(values)
+    if pa.types.is_dictionary(kind):
+        array = array.cast(kind.value_type).dictionary_encode()
+    return array.cast(kind)
+
+
+class Parquet(_Table):
+    @staticmethod
+    def open(path: Path) -> pa.RecordBatchReader:
+        settings = {"buffer_size": READ_BUFFER_BYTES, "coerce_int96_timestamp_unit": "us"}
+        file = pq.ParquetFile(pa.OSFile(str(path)), pre_buffer=False, **settings)
+        probe = next(file.iter_batches(PROBE_ROWS))
+        rows = arrow.rows_per_block(probe.nbytes / probe.num_rows, probe.num_columns)
+        return pa.RecordBatchReader.from_batches(file.schema_arrow, file.iter_batches(rows))
+
+    def read(self) -> Iterator[pa.Table]:
+        return (pa.Table.from_batches([batch]) for batch in self.open(self.files[0]))
+
+    def write(self, copies: Sequence[Copy], target: Callable[[Path], Path]) -> None:
+        [copy], footer = copies, pq.read_metadata(self.files[0])
+        codec = footer.row_group(0).column(0).compression
+        kinds = {footer.schema.column(at).physical_type for at in range(footer.num_columns)}
+        with pq.ParquetWriter(
+            target(self.files[0]),
+            self.schema,
+            compression=codec if codec in ("SNAPPY", "GZIP", "BROTLI", "ZSTD", "LZ4") else "NONE",
+            use_deprecated_int96_timestamps="INT96" in kinds,
+        ) as writer:
+            for table in copy.rows:
+                writer.write_table(table)
+
+
+class Ipc(_Table):
+    @staticmethod
+    def open(path: Path) -> pa.RecordBatchReader:
+        if not _is_ipc_file(path):
+            return pa.ipc.open_stream(pa.OSFile(str(path)))
+        file = pa.ipc.open_file(pa.OSFile(str(path)))
+        batches = map(file.get_batch, range(file.num_record_batches))
+        return pa.RecordBatchReader.from_batches(file.schema, batches)
+
+    def read(self) -> Iterator[pa.Table]:
+        return (pa.Table.from_batches([batch]) for batch in self.open(self.files[0]))
+
+    def write(self, copies: Sequence[Copy], target: Callable[[Path], Path]) -> None:
+        [copy] = copies
+        new = pa.ipc.new_file if _is_ipc_file(self.files[0]) else pa.ipc.new_stream
+        deltas = pa.ipc.IpcWriteOptions(emit_dictionary_deltas=True)
+        with new(str(target(self.files[0])), self.schema, options=deltas) as writer:
+            for table in copy.rows:
+                writer.write_table(table)
+
+
+def _is_ipc_file(path: Path) -> bool:
+    return File.at(path).head.startswith(FILE_SIGNATURE)

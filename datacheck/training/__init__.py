@@ -1,0 +1,1 @@
+"""Everything that touches a Keras model. No other part of datacheck imports Keras."""
