@@ -7,11 +7,13 @@ from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import TypeVar
 
 from datacheck.errors import unknown
 from datacheck.model_facts import ModelFacts
 from datacheck.options import Options
 from datacheck.scan.heads import peek
+from datacheck.scan.joins import Keyed
 from datacheck.scan.plan import Plan
 from datacheck.scan.reference import Layout, Reference
 from datacheck.scan.repeats import Repeats, confirmed_identifiers
@@ -22,6 +24,7 @@ from datacheck.sources.block import Block
 from datacheck.sources.dataset import Dataset
 from datacheck.sources.source import Shard
 
+Result = TypeVar("Result")
 #: Told of newly read samples and of the newly finished share of the work, from any thread.
 Progress = Callable[[int, float], None]
 
@@ -71,6 +74,14 @@ class Scan:
     @property
     def training(self) -> Split:
         return next(iter(self.splits.values()))
+
+    def joined(self, check: str, reduce: Callable[[Keyed], Result]) -> list[Result]:
+        """Join the `Keyed` rows that a check measured, with samples numbered through all splits.
+
+        `reduce` gets the recurring rows of one partition of the keys, maybe in another process.
+        """
+        runs = (run for split in self.splits.values() for run in split.measured(check))
+        return [reduce(Keyed.concat(runs).recurring())]
 
     @cached_property
     def identifiers(self) -> tuple[str, ...]:
