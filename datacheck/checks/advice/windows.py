@@ -1,0 +1,126 @@
+"""What window-overlap says of the shifts that it found: their size, cause and fix."""
+
+from dataclasses import dataclass
+from itertools import accumulate
+
+import numpy as np
+
+from datacheck.arrays import Array
+from datacheck.checks.advice import code
+from datacheck.scan.grid import Grid
+from datacheck.scan.runner import Scan
+from datacheck.wording import counted, listed
+
+_MOST_RANGES = 8
+
+
+@dataclass(frozen=True)
+class Cutting:
+    """How the windows were cut, as far as the shifts between them show."""
+
+    grid: Grid
+    shifts: Array  #: a row for each conclusive pair, along `grid.shape`
+
+    @property
+    def lengths(self) -> Array:
+        return np.array([self.grid.members[0].planes, *self.grid.shape[1:]])
+
+    @property
+    def is_series(self) -> bool:
+        """Whether the windows slide along one axis, and hold no pictures."""
+        return len(self.grid.members[0].shape) <= 2 and self.shifts.any(axis=0).sum() == 1
+
+    def shares(self, shifts: Array) -> Array:
+        """The share of a sample's cells that each shift leaves covered."""
+        return np.asarray((1 - abs(shifts) / self.lengths).prod(axis=1))
+
+    def is_boundary(self, count: int, size: int) -> bool:
+        """At a single cut, the later split lies to one side of the earlier and a fringe overlaps."""
+        is_straight = np.count_nonzero(self.shifts, axis=1) == 1
+        return any(
+            ((along > 0).all() or (along < 0).all())
+            and is_straight.any()
+            and (2 * count <= size or (self.is_series and count < length))
+            for along, length in zip(self.shifts.T, self.lengths, strict=True)
+        )
+
+    def shift(self, offsets: Array) -> str:
+        member = self.grid.members[0]
+        units = ["channel" if member.channel_axis == -1 else "frame", "frame", "row", "column"]
+        if self.is_series:
+            units = ["cell" if len(member.shape) == 1 and not member.is_lagged else "step"] * 4
+        elif len(member.sides) == 1:
+            units[::3] = ("column", "row") if member.channel_axis == -1 else ("row", "column")
+        steps = zip(abs(offsets).tolist(), units, strict=True)
+        return listed(counted(step, unit) for step, unit in steps if step)
+
+    def cause(self, is_boundary: bool) -> str:
+        if is_boundary:
+            return "The splits meet with no gap, so windows on either side of the cut share cells."
+        kind = "Sliding windows" if self.is_series else "Overlapping patches or clips"
+        return f"{kind} were cut first and split afterwards, so neighbours fell on both sides."
+
+    def fix(self, scan: Scan, split: str, partners: dict[str, Array], is_boundary: bool) -> str:
+        ranges = {
+            name: _ranges(self._widened(samples, scan.splits[name].size))
+            for name, samples in partners.items()
+        }
+        if not is_boundary or scan.dataset.is_cut or max(map(len, ranges.values())) > _MOST_RANGES:
+            return self._split_by_time(scan) if self.is_series else _split_by_scene(scan)
+        lines = [f"# Leave a gap: drop the windows that reach into {split}."]
+        for name, dropped in ranges.items():
+            size = scan.splits[name].size
+            lines.append(f"keep = np.delete(np.arange({size}), np.r_[{', '.join(dropped)}])")
+            if code.is_table(scan):
+                lines.append(f"{name} = {name}.iloc[keep]")
+            else:
+                lines.append(code.keep_only(code.arrays(scan)[1], f"_{name}"))
+        return "\n".join(lines)
+
+    @property
+    def _gap(self) -> int:
+        """How many of the next windows each one reaches into."""
+        axis = self.shifts.any(axis=0).argmax()
+        return int((self.lengths[axis] - 1) // np.gcd.reduce(self.shifts[:, axis]))
+
+    def _widened(self, samples: Array, size: int) -> Array:
+        """At the end of a series, also the windows whose overlap is too slight to be found."""
+        tail = np.arange(max(0, size - self._gap), size)
+        return tail if self.is_series and np.isin(samples, tail).all() else samples
+
+    def _split_by_time(self, scan: Scan) -> str:
+        lines = [
+            "# Split each series first, and cut windows from each part.",
+            "# Or put all the windows of one series in time order, and leave a gap:",
+        ]
+        ends = list(accumulate(split.size for split in scan.splits.values()))
+        for name, start, end in zip(scan.splits, [0, *ends], ends, strict=False):
+            stop = end if end == ends[-1] else max(start, end - self._gap)
+            lines.append(_select(scan, name, f"{start}:{stop}"))
+        return "\n".join(lines)
+
+
+def _split_by_scene(scan: Scan) -> str:
+    sizes = np.array([split.size for split in scan.splits.values()])
+    edges = ", ".join(f"{edge:.3g}" for edge in sizes.cumsum()[:-1] / sizes.sum())
+    lines = [
+        "# Split whole scenes or days, and not their windows. `scene` names each sample's.",
+        "names, which = np.unique(scene, return_inverse=True)",
+        "rank = np.random.default_rng(0).permutation(len(names))[which]",
+        f"part = np.digitize((rank + 0.5) / len(names), [{edges}])",
+    ]
+    lines += [_select(scan, name, f"part == {at}") for at, name in enumerate(scan.splits)]
+    return "\n".join(lines)
+
+
+def _select(scan: Scan, split: str, index: str) -> str:
+    if code.is_table(scan):
+        return f"{split} = df.iloc[{index}]"
+    _, arrays = code.arrays(scan)
+    taken = ", ".join(f"{name}[{index}]" for name in arrays)
+    return f"{', '.join(f'{name}_{split}' for name in arrays)} = {taken}"
+
+
+def _ranges(samples: Array) -> list[str]:
+    runs = np.split(samples, np.flatnonzero(np.diff(samples) > 1)[:_MOST_RANGES] + 1)
+    return [f"{run[0]}:{run[-1] + 1}" for run in runs]

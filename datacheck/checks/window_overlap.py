@@ -1,0 +1,123 @@
+"""Sliding windows or patches that share content across splits.
+
+**Why it matters.** No two samples are equal, yet the model has trained on most cells of each one
+that it is scored on, and often on its target. The score then measures memory.
+
+**What it finds.** Samples of two splits that are equal wherever a shift lays one over the other,
+from their values alone: windows of 6 steps or more, patches and clips, shaped or flat, and a
+table's lagged columns (`lag_1`, `t-1`, or plain numbers). All the inputs of the largest size must
+agree, except channels that never change. Masks, calendars, clutter and chance do not count. `count`
+is the samples of the later split, each confirmed by a second read. It is a warning when the splits
+only touch at a boundary, and otherwise an error.
+
+**Limit.** An overlap of under half a sample may be missed. So are nearly blank samples, and windows
+that were scaled one by one, resized or augmented after they were cut.
+
+**When to waive it.** The model is a forecaster, the overlap is history that it will have in use,
+and no training target lies in the period that is scored.
+"""
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+import numpy as np
+
+from datacheck.arrays import Array
+from datacheck.checks import Skipped
+from datacheck.checks.advice import twins
+from datacheck.checks.advice.places import place
+from datacheck.checks.advice.windows import Cutting
+from datacheck.findings import Finding
+from datacheck.scan.anchors import anchors
+from datacheck.scan.grid import Grid
+from datacheck.scan.joins import Keyed
+from datacheck.scan.overlaps import Overlaps, Unsteady, starts_of
+from datacheck.scan.plan import Plan
+from datacheck.scan.runner import Scan
+from datacheck.scan.split import Split
+from datacheck.sources.block import Block
+from datacheck.wording import part_of, percent
+
+RANK = 72
+
+#: Overlaps are conclusive when there are 2**16 times as many as chance would give.
+_CONCLUSIVE_BITS = 16
+_MOST_SHOWN = 3
+
+
+def measure(block: Block, plan: Plan) -> Keyed | None:
+    grid = Grid.of(plan)
+    return grid and anchors(block, grid)
+
+
+def judge(scan: Scan) -> Iterator[Finding]:
+    if len(scan.splits) < 2:
+        raise Skipped("there is one split")
+    twins.require_inputs(scan)
+    if not (grid := Grid.of(scan.plan)):
+        raise Skipped("no input is a window or a patch of fixed size")
+    try:
+        overlaps = Overlaps.among(scan, "window-overlap", grid)
+    except Unsteady:
+        twins.require_unaugmented(scan)
+        raise Skipped("the values changed between two reads", required=True) from None
+    if overlaps:
+        for split, (start, stop) in _spans(scan).items():
+            own = overlaps.only((overlaps.pairs[:, 1] >= start) & (overlaps.pairs[:, 1] < stop))
+            if (is_sure := _beyond_chance(own, start * split.size)).any():
+                yield _finding(scan, split, own, is_sure)
+    twins.require_unaugmented(scan)
+
+
+def _beyond_chance(found: Overlaps, pairs: int) -> Array:
+    """Flags the richest pairs, as far down as they greatly outnumber what chance would give."""
+    order = np.argsort(-found.bits, kind="stable")
+    richest = found.bits[order[np.sort(np.unique(found.pairs[order, 1], return_index=True)[1])]]
+    surplus = richest + np.log2(np.arange(len(richest)) + 1) - np.log2(max(1, pairs))
+    return np.asarray(found.bits >= richest[surplus >= _CONCLUSIVE_BITS].min(initial=np.inf))
+
+
+def _finding(scan: Scan, split: Split, found: Overlaps, is_sure: Array) -> Finding:
+    spans, early = _spans(scan), np.unique(found.pairs[:, 0])
+    partners = {
+        other.name: own - start
+        for other, (start, stop) in spans.items()
+        if len(own := early[(early >= start) & (early < stop)])
+    }
+    cutting = Cutting(found.grid, found.shifts[is_sure])
+    # Where most pairs are beyond chance, so is the agreement of the plainer ones.
+    widest = _widest(found if is_sure.mean() >= 0.5 else found.only(is_sure), cutting)
+    shown = _widest(found.only(is_sure), cutting).only(slice(_MOST_SHOWN))
+    count, typical = len(widest.pairs), float(np.median(cutting.shares(widest.shifts)))
+    is_boundary = cutting.is_boundary(count, split.size)
+    partner, sample = (_place(spans, each) for each in shown.pairs[0])
+    return Finding(
+        severity="warning" if is_boundary else "error",
+        split=split.name,
+        count=count,
+        total=split.size,
+        samples=widest.pairs[:, 1] - spans[split][0],
+        partners=partners,
+        message=f"{part_of(count, split.size, f'{split.name} sample')} overlap a sample of "
+        f"{' or '.join(partners)}, typically in {percent(typical, 1)} of their cells",
+        where=f"{sample} is {partner} shifted by {cutting.shift(shown.shifts[0])}",
+        cause=cutting.cause(is_boundary),
+        fix=cutting.fix(scan, split.name, partners, is_boundary),
+        evidence=None,
+    )
+
+
+def _widest(found: Overlaps, cutting: Cutting) -> Overlaps:
+    """One pair for each sample of the later split, in their order."""
+    early, late = found.pairs.T
+    order = np.lexsort((early, -cutting.shares(found.shifts), late))
+    return found.only(order[np.unique(late[order], return_index=True)[1]])
+
+
+def _spans(scan: Scan) -> dict[Split, tuple[int, int]]:
+    return dict(zip(scan.splits.values(), pairwise(starts_of(scan)), strict=True))
+
+
+def _place(spans: dict[Split, tuple[int, int]], sample: int) -> str:
+    split = next(split for split, (_, stop) in spans.items() if sample < stop)
+    return place(split, sample - spans[split][0])

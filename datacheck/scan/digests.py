@@ -1,0 +1,87 @@
+"""Digests of the part of a sample that another covers, and what their agreement is worth."""
+
+import numpy as np
+
+from datacheck.arrays import Array, kernel
+from datacheck.scan.anchors import hash_cell
+from datacheck.scan.grid import Grid
+from datacheck.scan.samples import mix
+
+_PRICED_CHANGES = 1 << 15
+_THREE = np.uint32(3)
+
+
+def price_of(plane: Array) -> float:
+    """The bits in one change of value, given the change before it. Zero if the plane is fixed.
+
+    Samples are compared at equal positions, where overlap does not make them alike, but a
+    calendar, a template or a small alphabet does.
+    """
+    if (plane == plane[0]).all():
+        return 0
+    is_change = plane[:, 1:] != plane[:, :-1]
+    reach = np.cumsum(is_change.sum(axis=0)).searchsorted(_PRICED_CHANGES) + 2
+    samples, positions = np.nonzero(is_change[:, :reach])
+    changes = positions.astype(np.uint64) << np.uint64(32) | plane[samples, positions + 1]
+    is_followed = samples[1:] == samples[:-1]
+    first, second = changes[:-1][is_followed], changes[1:][is_followed]
+    if not len(first):
+        return 1
+
+    def recurrences(keys: Array) -> Array:
+        _, group, counts = np.unique(keys, return_inverse=True, return_counts=True)
+        return counts[group]
+
+    alone, together = recurrences(first), recurrences(first * np.uint64(2**40 + 435) + second)
+    # What was seen once is at least as rare as the change before it.
+    odds = np.where(together == 1, np.maximum(alone, len(plane) / alone), alone / together)
+    is_continuous = (alone == 1).mean() > 0.95
+    return max(1e-3, float(np.log2(odds).mean()) * (2 if is_continuous else 1))
+
+
+def digests_of(
+    cells: Array, rows: Array, shifts: Array, grid: Grid, prices: Array
+) -> tuple[Array, Array]:
+    """For these rows of `cells`: a digest of what each shift covers, and the bits in it."""
+    digests, bits = np.zeros(len(rows), np.uint64), np.zeros(len(rows))
+    _digest(cells, rows, shifts, grid.shape, grid.owners, prices, digests, bits)
+    return digests, bits
+
+
+@kernel()
+def _digest(
+    samples: Array,
+    rows: Array,
+    shifts: Array,
+    shape: tuple[int, int, int, int],
+    owners: Array,
+    prices: Array,
+    digests: Array,
+    bits: Array,
+) -> None:
+    """Only changes along a row count, so a plane that is flat in both samples always agrees."""
+    planes, frames, height, width = shape
+    for task in range(len(rows)):
+        cells = samples[rows[task]]
+        across, ahead = shifts[task, 0], shifts[task, 1]
+        down, right = shifts[task, 2], shifts[task, 3]
+        digest = np.uint64(0)
+        for plane in range(max(0, across), planes + min(0, across)):
+            price = min(prices[plane], prices[plane - across])
+            if owners[plane] != owners[plane - across] or not price:
+                continue
+            changes = 0
+            for frame in range(max(0, ahead), frames + min(0, ahead)):
+                for row in range(max(0, down), height + min(0, down)):
+                    start = ((plane * frames + frame) * height + row) * width
+                    line = cells[start + max(0, right) :]
+                    total = count = np.uint32(0)
+                    for i in range(width - abs(right) - 1):
+                        cell = hash_cell(np.uint32(line[i] * _THREE + line[i + 1]), i)
+                        is_change = np.uint32(line[i] != line[i + 1])
+                        total = np.uint32(total + cell * is_change)
+                        count = np.uint32(count + is_change)
+                    digest = mix(digest + total + np.uint64(1))
+                    changes += count
+            bits[task] += price * changes
+        digests[task] = digest
