@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import importlib
 import runpy
+import sys
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 from threading import Lock
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -22,7 +23,7 @@ from datacheck.sources.block import Block, Column
 TIMES = "time"
 
 
-def load(reference: str, folder: Path) -> Callable[[Block], Block]:
+def find(reference: str, folder: Path) -> Callable[..., Any]:
     """`module.py:function`, relative to the folder, or `package.module:function`."""
     module, _, name = reference.rpartition(":")
     if not module:
@@ -30,6 +31,9 @@ def load(reference: str, folder: Path) -> Callable[[Block], Block]:
     file = folder / (module if module.endswith(".py") else f"{module}.py")
     try:
         if module.endswith(".py") or file.exists():
+            # As for a script, so that the file can import its neighbours.
+            if (home := str(file.parent.absolute())) not in sys.path:
+                sys.path.append(home)
             function = runpy.run_path(str(file)).get(name)
         else:
             function = getattr(importlib.import_module(module), name, None)
@@ -37,7 +41,11 @@ def load(reference: str, folder: Path) -> Callable[[Block], Block]:
         raise UsageError(f"cannot load {module}: {type(error).__name__}: {error}") from error
     if not callable(function):
         raise UsageError(f"{module} has no function {name!r}")
-    lock = Lock()
+    return cast("Callable[..., Any]", function)
+
+
+def load(reference: str, folder: Path) -> Callable[[Block], Block]:
+    function, lock = find(reference, folder), Lock()
 
     def apply(block: Block) -> Block:
         arrays = {feature: _array(column) for feature, column in block.columns.items()}
