@@ -31,6 +31,14 @@ class Trace:
     shuffled: Array
 
 
+@dataclass(frozen=True, eq=False)
+class Pairs:
+    """A few samples, each beside the one that it matches."""
+
+    caption: str
+    pairs: tuple[tuple[Array, Array], ...]  #: the later sample, then its partner, in their shapes
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Finding:
     check: str = ""  #: filled in by the audit
@@ -47,7 +55,7 @@ class Finding:
     cause: str
     fix: str  #: Python to paste, with any advice as comments
     waived: str | None = None  #: the waiver's reason
-    evidence: Picture | Trace | None = field(default=None, repr=False)
+    evidence: Picture | Trace | Pairs | None = field(default=None, repr=False)
 
     @property
     def subject(self) -> str:

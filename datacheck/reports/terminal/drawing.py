@@ -6,7 +6,7 @@ import numpy as np
 from rich.text import Text
 
 from datacheck.arrays import Array
-from datacheck.findings import Picture, Trace
+from datacheck.findings import Pairs, Picture, Trace
 
 _BARS = " ▁▂▃▄▅▆▇█"
 _MAP_ROWS, _MAP_COLUMNS, _TRACE_COLUMNS = 14, 60, 56
@@ -24,8 +24,9 @@ def histogram(counts: Sequence[int], width: int) -> str:
     return "".join(_BARS[height] for height in heights)
 
 
-def evidence(shown: Picture | Trace) -> Iterator[Text]:
-    yield from _map(shown) if isinstance(shown, Picture) else _trace(shown)
+def evidence(shown: Picture | Trace | Pairs) -> Iterator[Text]:
+    if not isinstance(shown, Pairs):  # Characters are too coarse to compare two samples.
+        yield from _map(shown) if isinstance(shown, Picture) else _trace(shown)
 
 
 def _map(picture: Picture) -> Iterator[Text]:
