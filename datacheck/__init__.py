@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from datacheck import radar
     from datacheck.auditing import audit
     from datacheck.findings import Finding
+    from datacheck.repair import clean, split
     from datacheck.report import Report
     from datacheck.training.gate import fit
     from datacheck.training.hooks import guard
@@ -23,9 +24,11 @@ __all__ = [
     "Report",
     "UsageError",
     "audit",
+    "clean",
     "fit",
     "guard",
     "radar",
+    "split",
     "train",
 ]
 
@@ -34,6 +37,8 @@ _HOMES = {
     "audit": "auditing",
     "Finding": "findings",
     "Report": "report",
+    "clean": "repair",
+    "split": "repair",
     "fit": "training.gate",
     "guard": "training.hooks",
     "train": "training.pipeline",

@@ -105,6 +105,15 @@ class Mender:
         return flags
 
 
+def samples_with(column: Column, flags: Array) -> Array:
+    """From flags such as `Mender.bad` gives, one for each sample that has any."""
+    if column.is_text:
+        return flags
+    if column.offsets is None:
+        return np.asarray(flags.reshape(len(column), -1).any(axis=1))
+    return np.diff(np.flatnonzero(flags).searchsorted(column.offsets)) > 0
+
+
 def _filled(name: str, column: Column, bad: Array, value: Any) -> Column:
     if column.is_text:
         both = Column.concat([column, Column.text([str(value).encode()])])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Container
 from dataclasses import dataclass, field
 from datetime import timedelta
 
@@ -39,6 +40,11 @@ def divide(survey: Survey, settings: Splitting) -> Division:
     return _Divider(survey, settings).run()
 
 
+def require_one_training_split(splits: Container[str]) -> None:
+    if "train" in splits and "data" in splits:
+        raise UsageError("some of the data names no split: give it as train, val or test")
+
+
 class _Divider:
     def __init__(self, survey: Survey, settings: Splitting) -> None:
         self.survey, self.settings = survey, settings
@@ -46,8 +52,7 @@ class _Divider:
         self.notes: list[str] = []
         self.sides = np.zeros(survey.size, np.int8)
         self.given = [name for name in SIDES[1:] if name in survey.spans]
-        if "train" in survey.spans and "data" in survey.spans:
-            raise UsageError("some of the data names no split: give it as train, val or test")
+        require_one_training_split(survey.spans)
         for name in self.given:
             self.sides[survey.spans[name].start : survey.spans[name].stop] = SIDES.index(name)
 
@@ -71,7 +76,6 @@ class _Divider:
                 )
         if self.settings.shuffle:
             self.random.shuffle(members["train"])
-            self.notes.append("shuffled train")
         return Division(members, self.notes)
 
     def _wanted(self, size: int) -> dict[int, int]:

@@ -33,15 +33,19 @@ def require_features(names: Iterable[str], known: Iterable[str]) -> None:
             raise unknown("feature", name, known)
 
 
-def fitted(mender: Mender, scan: Scan, asked: Mapping[str, Any], training: Array) -> Mender:
-    """The mender with these fills. `training` lists samples of the scan's first split."""
-    features = features_of(scan)
-    fills = {
+def fills_for(scan: Scan, asked: Mapping[str, Any]) -> dict[str, Any]:
+    """By feature. A fill for every feature is for the inputs that hold numbers."""
+    return {
         name: asked.get(name, asked.get(EVERY))
-        for name, feature in features.items()
+        for name, feature in features_of(scan).items()
         if name in asked
         or (EVERY in asked and feature.kinds == {"number"} and scan.plan.is_input(name))
     }
+
+
+def fitted(mender: Mender, scan: Scan, asked: Mapping[str, Any], training: Array) -> Mender:
+    """The mender with these fills. `training` lists samples of the scan's first split."""
+    features, fills = features_of(scan), fills_for(scan, asked)
     statistics = {name: value for name, value in fills.items() if value in STATISTICS}
     for name, statistic in statistics.items():
         if features[name].kind != "number":

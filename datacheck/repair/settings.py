@@ -7,14 +7,17 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from math import isfinite
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from datacheck.errors import UsageError
 from datacheck.options import fraction, name, number, one_of, option, parse_fields, switch, whole
+
+if TYPE_CHECKING:
+    from datacheck.config import Config
 
 #: In place of a feature's name: every feature to which the value can apply.
 EVERY = "*"
@@ -111,6 +114,15 @@ class Preparation(Mending):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Cleaning(Mending):
+    drop_bad: bool = option(switch, "", "drop samples with bad cells that are not filled", False)
+    drop_leaks: bool = option(switch, "", "drop training samples that leak into evaluation", False)
+    drop_duplicates: bool = option(switch, "", "keep one of each split's equal samples", False)
+    shuffle: bool = option(switch, "", "shuffle the training split fully", False)
+    seed: int = option(whole(0), "N", "of the shuffle (0)", 0)
+
+
+@dataclass(frozen=True, kw_only=True)
 class Splitting:
     val: int | float | None = option(amount, "F|N", "the val split's share or count (0.1)")
     test: int | float | None = option(amount, "F|N", "the hold-out's share or count (0.1)")
@@ -125,3 +137,10 @@ class Splitting:
     )
     shuffle: bool = option(switch, "", "shuffle the training split fully (the default)", True)
     seed: int = option(whole(0), "N", "of the split and the shuffle (0)", 0)
+
+
+def splitting_of(config: Config) -> Splitting:
+    settings: Splitting = parsed(Splitting, config.stages.get("split", {}), "split")
+    if isinstance(settings.veto, Path) and config.file is not None:
+        return replace(settings, veto=config.file.parent / settings.veto)
+    return settings

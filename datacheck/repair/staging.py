@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import accumulate
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -21,11 +20,10 @@ from datacheck.repair.cells import Mender
 from datacheck.repair.division import SIDES, Division, divide
 from datacheck.repair.fitting import features_of, fitted, require_features
 from datacheck.repair.preparing import prepare
-from datacheck.repair.settings import Preparation, Splitting, parsed
+from datacheck.repair.settings import Preparation, parsed, splitting_of
 from datacheck.repair.sorting import Codec, Sorter
-from datacheck.repair.survey import Survey
+from datacheck.repair.survey import Survey, visit_blocks
 from datacheck.scan.origins import Origins
-from datacheck.scan.threads import Stream, map_shards
 from datacheck.sources.block import Block
 from datacheck.sources.dataset import Dataset
 from datacheck.sources.source import Shard, Source
@@ -80,10 +78,8 @@ class Staged:
 def stage(config: Config, folder: Path) -> Staged:
     """Apply the config's `[prepare]` and `[split]`, and write `<split>-*.block` in the folder."""
     preparation: Preparation = parsed(Preparation, config.stages.get("prepare", {}), "prepare")
-    splitting: Splitting = parsed(Splitting, config.stages.get("split", {}), "split")
+    splitting = splitting_of(config)
     home = Path() if config.file is None else config.file.parent
-    if isinstance(splitting.veto, Path):
-        splitting = replace(splitting, veto=home / splitting.veto)
     if not config.paths:
         raise UsageError("there is no data: name it in the [data] table")
     options = Options.parse(config.options)
@@ -117,7 +113,7 @@ def stage(config: Config, folder: Path) -> Staged:
         shards,
         division.members,
         splitting.shuffle,
-        prepared.notes + mender.notes + division.notes,
+        prepared.notes + mender.notes + division.notes + ["shuffled train"] * splitting.shuffle,
         {name: np.asarray(value).tolist() for name, value in mender.fills.items()},
         [(span, scan.splits[name].origins) for name, span in survey.spans.items()],
     )
@@ -135,17 +131,11 @@ def _write(
     }
     own_files = all(split.origins.is_one_per_file for split in scan.splits.values())
 
-    def deal(span: range, stream: Stream) -> None:
-        at = span.start
-        for block in (each for each in stream if isinstance(each, Block)):
-            if (at := at + block.size) > span.stop:
-                break
-            audited = {k: column for k, column in block.columns.items() if scan.plan.is_audited(k)}
-            block = mend(replace(block, columns=audited, files=block.files if own_files else ()))
-            for name, sorter in sorters.items():
-                sorter.add(block, places[name][at - block.size : at])
-        if at != span.stop:
-            raise UsageError("the data changed while it was being read")
+    def deal(_: str, span: range, block: Block) -> None:
+        audited = {k: column for k, column in block.columns.items() if scan.plan.is_audited(k)}
+        block = mend(replace(block, columns=audited, files=block.files if own_files else ()))
+        for name, sorter in sorters.items():
+            sorter.add(block, places[name][span.start : span.stop])
 
     def store(name: str, bucket: int) -> list[Shard]:
         shards: list[Shard] = []
@@ -156,10 +146,7 @@ def _write(
             shards.append(partial(blocks.read, path.absolute()))
         return shards
 
-    sized = [pair for split in scan.splits.values() for pair in split.shards]
-    ends = accumulate(size for _, size in sized)
-    work = [(range(end - n, end), shard) for (shard, n), end in zip(sized, ends, strict=True)]
-    list(map_shards(deal, work, scan.options.threads))
+    visit_blocks(scan, deal)
     with ThreadPoolExecutor(min(4, scan.options.threads)) as pool:
         return {
             name: [each for run in pool.map(partial(store, name), sorter.buckets) for each in run]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
@@ -16,6 +17,7 @@ from datacheck.reports.progress import progress_on_terminal
 from datacheck.scan.feature import hashes_of
 from datacheck.scan.plan import Plan
 from datacheck.scan.runner import Scan
+from datacheck.scan.threads import Stream, map_shards
 from datacheck.sources.block import Block
 from datacheck.sources.dataset import Dataset
 
@@ -75,6 +77,30 @@ def spans_of(scan: Scan) -> dict[str, range]:
     ends = accumulate(split.size for split in scan.splits.values())
     pairs = zip(scan.splits.values(), ends, strict=True)
     return {split.name: range(end - split.size, end) for split, end in pairs}
+
+
+def visit_blocks(
+    scan: Scan, visit: Callable[[str, range, Block], None], splits: Iterable[str] | None = None
+) -> None:
+    """Read the data again, on all cores. Each block comes with its split and samples' numbers."""
+
+    def work(key: tuple[str, range], stream: Stream) -> None:
+        split, span = key
+        at = span.start
+        for block in (each for each in stream if isinstance(each, Block)):
+            if (at := at + block.size) > span.stop:
+                break
+            visit(split, range(at - block.size, at), block)
+        if at != span.stop:
+            raise UsageError("the data changed while it was being read")
+
+    shards, spans = [], spans_of(scan)
+    for name in scan.splits if splits is None else splits:
+        at = spans[name].start
+        for shard, size in scan.splits[name].shards:
+            shards.append(((name, range(at, at + size)), shard))
+            at += size
+    list(map_shards(work, shards, scan.options.threads))
 
 
 def _groups(block: Block, plan: Plan) -> Array:

@@ -23,3 +23,8 @@ def split_of(name: str) -> tuple[str | None, str]:
         return None, name
     parts = (part.strip("_-./ ") for part in _SPLIT_WORD.split(name)[::2])
     return splits.pop(), "_".join(filter(None, parts))
+
+
+def renamed(name: str, split: str) -> str:
+    """The name for another split: `x_train` gives `x_val`."""
+    return name if split_of(name)[0] in (None, split) else _SPLIT_WORD.sub(split, name)

@@ -38,6 +38,7 @@ class Copy(NamedTuple):
     part: Part
     size: int
     rows: Iterator[pa.Table]
+    split: str | None  #: the new split that it is in, when the data is being split
 
 
 @dataclass(eq=False)
@@ -51,6 +52,15 @@ class Part(ABC):
     def kind(self) -> Hashable:
         """Parts of one kind can exchange rows. None keeps a part's rows to itself."""
         return None
+
+    @property
+    def names_split(self) -> bool:
+        """Whether the file itself says which split the part is, and may hold the others."""
+        return False
+
+    @property
+    def is_thread_safe(self) -> bool:
+        return True
 
     def suffix(self, file: Path) -> str:
         """Of the copy. It differs only if the format does."""

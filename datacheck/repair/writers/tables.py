@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from datacheck.options import Options
@@ -115,15 +116,32 @@ class Ipc(_Table):
         return pa.RecordBatchReader.from_batches(file.schema, batches)
 
     def read(self) -> Iterator[pa.Table]:
-        return (pa.Table.from_batches([batch]) for batch in self.open(self.files[0]))
+        for batch in filter(len, self.open(self.files[0])):
+            step = arrow.rows_per_block(batch.nbytes / len(batch), batch.num_columns)
+            for start in range(0, len(batch), step):
+                yield pa.Table.from_batches([batch.slice(start, step)])
 
     def write(self, copies: Sequence[Copy], target: Callable[[Path], Path]) -> None:
         [copy] = copies
         new = pa.ipc.new_file if _is_ipc_file(self.files[0]) else pa.ipc.new_stream
         deltas = pa.ipc.IpcWriteOptions(emit_dictionary_deltas=True)
         with new(str(target(self.files[0])), self.schema, options=deltas) as writer:
-            for table in copy.rows:
-                writer.write_table(table)
+            known: dict[int, pa.Array] = {}
+            for batch in (batch for table in copy.rows for batch in table.to_batches()):
+                columns = [_recoded(column, known, at) for at, column in enumerate(batch.columns)]
+                writer.write_batch(pa.RecordBatch.from_arrays(columns, schema=self.schema))
+
+
+def _recoded(column: pa.Array, known: dict[int, pa.Array], at: int) -> pa.Array:
+    """An IPC file may add to a column's dictionary, but never replace it."""
+    if not pa.types.is_dictionary(column.type):
+        return column
+    own = column.dictionary
+    if own.equals(known.setdefault(at, own)):
+        return column
+    known[at] = pa.concat_arrays([known[at], own.filter(pc.invert(pc.is_in(own, known[at])))])
+    codes = pc.index_in(own, known[at]).take(column.indices).cast(column.type.index_type)
+    return pa.DictionaryArray.from_arrays(codes, known[at], ordered=column.type.ordered)
 
 
 def _is_ipc_file(path: Path) -> bool:

@@ -2,13 +2,13 @@
 
 Each format's module has two functions:
 
-    opened(path, writable) -> a context with its arrays by name, which can be sliced
-    resize(source, target, sizes)    all but the resized arrays' cells, attributes included
+    opened(path) -> a context with a function of (name, axis, start, stop) that reads cells
+    created(source, target, remade) -> a context with the remade arrays, by their old names, to be
+        assigned to. All else is copied, attributes included
 """
 
 from __future__ import annotations
 
-import shutil
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -24,13 +24,16 @@ import pyarrow as pa
 from datacheck.arrays import Array
 from datacheck.errors import UsageError
 from datacheck.options import Options
-from datacheck.repair.writers.arrays.members import Member, Sizes, members_of
+from datacheck.repair.writers.arrays.members import Member, Remade, members_of
 from datacheck.repair.writers.arrays.packing import mend
 from datacheck.repair.writers.part import Copy, Part, Patch, byte_strings, joined
 from datacheck.sources.block import BLOCK_BYTES
 from datacheck.sources.formats.grids.catalogue import along
 from datacheck.sources.formats.grids.layout import lay_out
 from datacheck.sources.source import Source
+from datacheck.sources.splits import renamed
+
+_MODULES = {"NumPy": "npy", "netCDF": "netcdf"}
 
 
 def parts(source: Source, sizes: Mapping[Path, int], options: Options) -> list[Part]:
@@ -57,7 +60,7 @@ class Arrays(Part):
     format: str
     members: list[Member]
     is_alone: bool  #: the files hold nothing else, such as a grid that belongs to these rows
-    names_split: bool
+    is_named: bool
 
     @property
     def kind(self) -> Hashable:
@@ -65,26 +68,31 @@ class Arrays(Part):
         return (self.format, *(member.kind for member in self.members)) if is_run else None
 
     @property
+    def names_split(self) -> bool:
+        return self.is_named
+
+    @property
+    def is_thread_safe(self) -> bool:
+        return "netCDF" not in self.format
+
+    @property
     def _module(self) -> ModuleType:
-        name = "npy" if "NumPy" in self.format else "netcdf" if "netCDF" in self.format else "hdf5"
+        if self.format.startswith("ODIM"):
+            raise UsageError("ODIM files can be kept or dropped whole, but not mended")
+        name = next((name for word, name in _MODULES.items() if word in self.format), "hdf5")
         return import_module(f"{__name__}.{name}")
 
     def read(self) -> Iterator[pa.Table]:
+        row_bytes = sum(prod(each.shape) * each.dtype.itemsize for each in self.members)
+        step = max(1, BLOCK_BYTES // max(32, row_bytes))
         with ExitStack() as stack:
             files = {file: stack.enter_context(self._module.opened(file)) for file in self.files}
-            try:
-                arrays = [files[member.file][member.name] for member in self.members]
-            except KeyError:
-                raise UsageError(
-                    f"{self.format} files can be copied whole, but not changed"
-                ) from None
-            row_bytes = sum(prod(a.shape) * np.dtype(a.dtype).itemsize for a in arrays) // self.size
-            step = max(1, BLOCK_BYTES // max(32, row_bytes))
             for start in range(0, self.size, step):
                 stop = min(start + step, self.size)
-                pairs = zip(self.members, arrays, strict=True)
-                columns = [_column(_read(member, array, start, stop)) for member, array in pairs]
-                yield pa.table(columns, [str(at) for at in range(len(columns))])
+                arrays = [_read(each, files[each.file], start, stop) for each in self.members]
+                # With its type in its name, a column cannot be joined to one of another type.
+                names = [f"{at} {array.dtype}" for at, array in enumerate(arrays)]
+                yield pa.table([_column(array) for array in arrays], names)
 
     def patched(self, rows: pa.Table, patches: Sequence[Patch]) -> pa.Table:
         arrays = [_array(*pair).copy() for pair in zip(self.members, rows.columns, strict=True)]
@@ -97,20 +105,17 @@ class Arrays(Part):
 
     def write(self, copies: Sequence[Copy], target: Callable[[Path], Path]) -> None:
         members = [copy.part.members for copy in copies if isinstance(copy.part, Arrays)]
+        remade: dict[Path, dict[str, Remade]] = {file: {} for file in self.files}
+        for copy, own in zip(copies, members, strict=True):
+            for member in own:
+                is_renamed = copy.split and copy.part.names_split
+                name = renamed(member.name, copy.split or "") if is_renamed else member.name
+                remade[member.file][member.name] = Remade(name, member.axis, copy.size)
         with ExitStack() as stack:
-            files = {}
-            for file in self.files:
-                sizes: Sizes = {
-                    member.name: (member.axis, copy.size)
-                    for copy, own in zip(copies, members, strict=True)
-                    for member in own
-                    if member.file == file and copy.size != copy.part.size
-                }
-                if sizes:
-                    self._module.resize(file, target(file), sizes)
-                else:
-                    shutil.copyfile(file, target(file))
-                files[file] = stack.enter_context(self._module.opened(target(file), writable=True))
+            files = {
+                file: stack.enter_context(self._module.created(file, target(file), arrays))
+                for file, arrays in remade.items()
+            }
             for copy, own in zip(copies, members, strict=True):
                 at = 0
                 for table in copy.rows:
@@ -119,13 +124,12 @@ class Arrays(Part):
                     at += table.num_rows
 
 
-def _read(member: Member, array: Any, start: int, stop: int) -> Array:
-    """Samples first. The member notes their type and shape, for `_array`."""
-    if member.axis is None:
-        rows = np.asarray(array[...])[None]
-    else:
-        cells = array[along(member.axis, start, stop, len(array.shape))]
-        rows = np.moveaxis(np.asarray(cells), member.axis, 0)
+def _read(member: Member, read: Callable[..., Any], start: int, stop: int) -> Array:
+    """Samples first. The member notes their stored type and shape, for `_array`."""
+    cells = np.asarray(read(member.name, member.axis, start, stop))
+    rows = cells[None] if member.axis is None else np.moveaxis(cells, member.axis, 0)
+    if len(rows) != stop - start:
+        raise UsageError(f"{member.name} in {member.file} is shorter than its dimension")
     member.dtype, member.shape = rows.dtype, rows.shape[1:]
     return rows
 

@@ -1,9 +1,10 @@
 """The arrays that hold a table's samples: its features, and times and flags that go with them."""
 
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
+from zipfile import ZipFile
 
 import numpy as np
 
@@ -11,8 +12,19 @@ from datacheck.sources.formats.grids.catalogue import Catalogue, Variable, is_un
 from datacheck.sources.formats.grids.layout import Table
 from datacheck.sources.splits import split_of
 
-#: For each array to resize, its sample axis and new length. With no axis, it is left out.
-Sizes = dict[str, tuple[int | None, int]]
+#: Stands for the feature of the mask that `np.savez` keeps beside a masked array's data.
+MASK = "\0mask"
+
+
+class Remade(NamedTuple):
+    """An array whose cells are written anew."""
+
+    name: str  #: in the copy
+    axis: int | None
+    size: int  #: in samples. With none, the array is left out
+
+    def shape(self, old: Sequence[int]) -> tuple[int, ...]:
+        return tuple(self.size if at == self.axis else length for at, length in enumerate(old))
 
 
 @dataclass
@@ -56,10 +68,17 @@ def members_of(
         if (axis is not None or table.size == 1)
         and (variable.file or ".npy" not in catalogue.format)
     ]
-    if ".npz" in catalogue.format:
-        from datacheck.repair.writers.arrays.npy import as_stored
+    return _as_archived(members, file) if ".npz" in catalogue.format else members
 
-        return as_stored(members)
+
+def _as_archived(members: list[Member], file: Path) -> list[Member]:
+    """The reader renames a lone `arr_0`, and joins a masked array's data and mask."""
+    with ZipFile(file) as archive:
+        names = {name.removesuffix(".npy") for name in archive.namelist() if name.endswith(".npy")}
+    if names == {"arr_0"}:
+        return [replace(members[0], name="arr_0")]
+    if names == {"data", "mask", "fill_value"} and len(members) == 1:
+        return [*members, replace(members[0], name="mask", feature=MASK, dtype=np.dtype(bool))]
     return members
 
 

@@ -5,12 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from datacheck.arrays import Array
-from datacheck.repair.writers.arrays.members import Member
+from datacheck.repair.writers.arrays.members import MASK, Member
 from datacheck.repair.writers.part import Patch
 from datacheck.sources.formats.grids.cf import Coding
-
-#: Stands for the feature of the mask that `np.savez` keeps beside a masked array's data.
-MASK = "\0mask"
 
 
 def mend(members: Sequence[Member], arrays: Sequence[Array], patch: Patch) -> None:

@@ -57,7 +57,7 @@ def _open(path: str) -> Iterator[Catalogue]:
                 catalogue.passed_over[info.filename] = "not arrays"
                 continue
             try:
-                member = _Member(archive, info, stack)
+                member = Archived(archive, info, stack)
             except Unreadable as error:
                 catalogue.damage.append(damage_from(error, path, records=0))
             else:
@@ -66,7 +66,7 @@ def _open(path: str) -> Iterator[Catalogue]:
         yield catalogue
 
 
-class _Member:
+class Archived:
     def __init__(
         self, archive: zipfile.ZipFile | CutZip, info: zipfile.ZipInfo, stack: ExitStack
     ) -> None:

@@ -1,0 +1,149 @@
+"""From the findings and what was asked, to the samples to keep and the cells to mend."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from datacheck.arrays import Array
+from datacheck.checks import fill_values
+from datacheck.errors import UsageError
+from datacheck.repair.cells import Mender, samples_with
+from datacheck.repair.fitting import features_of, fills_for, fitted, require_features
+from datacheck.repair.preparing import require_radar
+from datacheck.repair.settings import EVERY, Cleaning
+from datacheck.repair.survey import spans_of, visit_blocks
+from datacheck.report import Report
+from datacheck.scan.runner import Scan
+from datacheck.sources.block import Block
+from datacheck.wording import counted, listed
+
+CELL_CHECKS = ("masked-values", "non-finite", "missing-values", "fill-values")
+_EVALUATION = ("val", "test")
+
+
+class Repairs:
+    """What is waived is left as it is."""
+
+    def __init__(self, scan: Scan, report: Report, settings: Cleaning) -> None:
+        self._scan, self._settings, self._spans = scan, settings, spans_of(scan)
+        self._findings = [each for each in report.findings if each.waived is None]
+        self.is_kept = np.ones(sum(map(len, self._spans.values())), bool)
+        self._notes: list[str] = []
+        asked, declared = settings.fill or {}, settings.placeholders or {}
+        require_features([*asked, *declared], features_of(scan))
+        self._fills = fills_for(scan, asked)
+        self._faulty = {split: self._faulty_in(split) for split in scan.splits}
+        proven = fill_values.proven(scan) if self._found("fill-values") else {}
+        self._mender = Mender(
+            placeholders=declared,
+            proven={name: proven[name] for name in self._found("fill-values") if name in proven},
+            radar=require_radar(scan.plan) if settings.remove_phantom_rain else None,
+        )
+        if settings.drop_bad:
+            self._drop_bad()
+        if settings.drop_leaks:
+            self._drop_leaks()
+        if settings.drop_duplicates:
+            self._drop_duplicates()
+
+    @property
+    def notes(self) -> list[str]:
+        """Complete once the menders have run."""
+        return self._notes + self._mender.notes
+
+    def kept(self, split: str) -> Array:
+        span = self._spans[split]
+        return span.start + np.flatnonzero(self.is_kept[span.start : span.stop])
+
+    def menders(self, held_out: float) -> dict[str, Mender]:
+        """For each split that needs one. Keras will hold out that share of the training data."""
+        needed = set().union(*self._faulty.values())
+        fills = {name: value for name, value in self._fills.items() if name in needed}
+        training = self.kept(self._scan.training.name)
+        training = training[: int(len(training) * (1.0 - held_out))]
+        mender = self._mender = fitted(self._mender, self._scan, fills, training)
+        own = {
+            split: {name: value for name, value in mender.fills.items() if name in faulty}
+            for split, faulty in self._faulty.items()
+        }
+        return {
+            split: replace(mender, fills=own[split]) for split in own if own[split] or mender.radar
+        }
+
+    def _found(self, check: str) -> set[str]:
+        errors = (each for each in self._findings if each.severity == "error")
+        return {each.feature for each in errors if each.check == check and each.feature}
+
+    def _faulty_in(self, split: str) -> set[str]:
+        """The features that may have bad cells. A placeholder that is only suspected is none."""
+        found = {
+            each.feature
+            for each in self._findings
+            if each.split == split
+            and each.check in CELL_CHECKS
+            and (each.check != "fill-values" or each.severity == "error")
+        }
+        declared = self._settings.placeholders or {}
+        named = {*declared, *(self._settings.fill or ())}
+        return {
+            name
+            for name, feature in self._scan.splits[split].features.items()
+            if name in found | named
+            or (EVERY in declared and feature.kind == "number" and self._scan.plan.is_input(name))
+        }
+
+    def _drop_bad(self) -> None:
+        unfilled = {split: names - self._fills.keys() for split, names in self._faulty.items()}
+        is_bad = np.zeros(len(self.is_kept), bool)
+        blamed: dict[str, set[str]] = {split: set() for split in unfilled}
+
+        def visit(split: str, span: range, block: Block) -> None:
+            for name in unfilled[split]:
+                flags = np.ones(block.size, bool)
+                if (column := block.columns.get(name)) is not None:
+                    flags = samples_with(column, self._mender.bad(name, column))
+                    flags = flags if column.missing is None else flags | column.missing
+                if flags.any():
+                    is_bad[span.start : span.stop] |= flags
+                    blamed[split].add(name)
+
+        visit_blocks(self._scan, visit, [split for split in unfilled if unfilled[split]])
+        for split, span in self._spans.items():
+            why = f"with bad cells in {listed(sorted(blamed[split]))}"
+            self._drop(split, np.flatnonzero(is_bad[span.start : span.stop]), why)
+
+    def _drop_leaks(self) -> None:
+        training = self._scan.training.name
+        if training in _EVALUATION or len(self._spans) == 1:
+            raise UsageError("leaks are dropped from training, so give it and an evaluation split")
+        for finding in self._findings:
+            if training in finding.partners:
+                why = f"that leak into {finding.split or 'evaluation'} ({finding.check})"
+                self._drop(training, finding.partners[training], why)
+            for split in finding.partners.keys() & _EVALUATION:
+                self._notes.append(
+                    f"kept {counted(len(finding.partners[split]), f'{split} sample')} that leak "
+                    f"into {finding.split} ({finding.check}), as evaluation is never cut for a leak"
+                )
+
+    def _drop_duplicates(self) -> None:
+        """The first of each kind that is still there stays."""
+        for split, span in self._spans.items():
+            if any(f.check == "duplicate-samples" and f.split == split for f in self._findings):
+                repeats = self._scan.repeats
+                own = repeats.within(span) & self.is_kept[repeats.samples]
+                _, firsts = np.unique(repeats.firsts[own], return_index=True)
+                copies = np.delete(repeats.samples[own], firsts)
+                self._drop(split, copies - span.start, "that repeat an earlier one")
+
+    def _drop(self, split: str, samples: Array, why: str) -> None:
+        span = self._spans[split]
+        is_kept = self.is_kept[span.start : span.stop]
+        before = np.count_nonzero(is_kept)
+        is_kept[samples] = False
+        if not is_kept.any():
+            raise UsageError(f"nothing would be left of {split} without the samples {why}")
+        if count := int(before - np.count_nonzero(is_kept)):
+            self._notes.append(f"dropped {counted(count, f'{split} sample')} {why}")
