@@ -85,8 +85,8 @@ def _finding(scan: Scan, split: Split, found: Overlaps, is_sure: Array) -> Findi
         if len(own := early[(early >= start) & (early < stop)])
     }
     cutting = Cutting(found.grid, found.shifts[is_sure])
-    # Where most pairs are beyond chance, so is the agreement of the plainer ones.
-    widest = _widest(found if is_sure.mean() >= 0.5 else found.only(is_sure), cutting)
+    # Where many pairs are beyond chance, so is the agreement of the plainer ones.
+    widest = _widest(found if is_sure.mean() >= 0.25 else found.only(is_sure), cutting)
     shown = _widest(found.only(is_sure), cutting).only(slice(_MOST_SHOWN))
     count, typical = len(widest.pairs), float(np.median(cutting.shares(widest.shifts)))
     is_boundary = cutting.is_boundary(count, split.size)

@@ -22,7 +22,9 @@ ANCHORS = 8
 
 _NOTE = np.dtype([("position", np.uint32), ("content", np.uint32)])
 #: Two rows of one key, that of the earlier split first, and which of them picked the other.
-_CANDIDATE = np.dtype([("samples", np.int64, 2), ("notes", _NOTE, 2), ("picker", np.uint8)])
+_CANDIDATE = np.dtype(
+    [("samples", np.int64, 2), ("notes", _NOTE, 2), ("key", np.uint32), ("picker", np.uint8)]
+)
 _NONE = np.uint64(2**64 - 1)
 _A, _B, _C = np.uint32(0x9E3779B1), np.uint32(0x85EBCA6B), np.uint32(0xC2B2AE35)
 _ODD, _HALF = np.uint64(0x9E3779B97F4A7C15), np.uint64(32)
@@ -80,6 +82,7 @@ def candidates(rows: Keyed, starts: tuple[int, ...]) -> Array:
             both = np.column_stack(_nearest(spots, own, others)[:: -1 if side else 1])
             pairs = np.empty(len(both), _CANDIDATE)
             pairs["samples"], pairs["notes"], pairs["picker"] = samples[both], notes[both], side
+            pairs["key"] = rows.keys[order[both[:, 0]]]
             found.append(pairs)
     return np.concatenate(found)
 

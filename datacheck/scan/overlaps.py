@@ -25,6 +25,8 @@ from datacheck.sources.block import Block
 Result = TypeVar("Result")
 
 _MOST_TRIES, _MOST_DRAWN, _DRAWN_CELLS = 4, 128, 1 << 20
+#: In data that repeats itself, this much may agree with no overlap.
+_STOCK_BITS = 256
 
 
 @dataclass(frozen=True)
@@ -43,10 +45,14 @@ class Overlaps:
         found = np.concatenate(scan.joined(check, partial(candidates, starts=starts)))
         if not len(found):
             return None
-        found, votes = _likeliest(found, starts)
+        keys, (tried, ballots) = found["key"], _likeliest(found, starts)
+        found, is_cast = found[tried], ballots >= 0
+        keys, ballots = keys[is_cast], ballots[is_cast]
+        votes = np.bincount(ballots)
         grid, prices = _study(scan, stored, found, votes)
         digests, bits = _read_digests(scan, stored, grid, prices, found)
         agree = _agree(grid, found, digests, bits)
+        bits = _discounted(bits[::2], agree, keys, ballots)[agree]
         found = found[agree]
 
         def cells(samples: Array) -> Array:
@@ -54,7 +60,7 @@ class Overlaps:
             bits = _fetch(scan, stored, distinct)[each]
             return bits.view(np.float32).reshape(*samples.shape, *grid.shape)
 
-        return cls(grid, found["samples"], _shifts(grid, found)[::2], bits[::2][agree], cells)
+        return cls(grid, found["samples"], _shifts(grid, found)[::2], bits, cells)
 
     def only(self, chosen: Array | slice) -> Overlaps:
         pairs, shifts, bits = self.pairs[chosen], self.shifts[chosen], self.bits[chosen]
@@ -66,7 +72,10 @@ def starts_of(scan: Scan) -> tuple[int, ...]:
 
 
 def _likeliest(found: Array, starts: tuple[int, ...]) -> tuple[Array, Array]:
-    """For each sample and other split: the pair that most anchors vote for, or a few in doubt."""
+    """For each sample and other split: the pair that most anchors vote for, or a few in doubt.
+
+    Returns their rows, and for every row the number of the pair that it votes for, or -1.
+    """
     early, late = found["samples"].T
     own, other = np.where(found["picker"], [late, early], [early, late])
     asker = own * len(starts) + np.searchsorted(starts, other, "right")
@@ -74,13 +83,25 @@ def _likeliest(found: Array, starts: tuple[int, ...]) -> tuple[Array, Array]:
     shift = at_early - at_late
     order = np.lexsort((shift << 32 | at_early, other, own))
     firsts = np.flatnonzero(np.diff([own[order], other[order], shift[order]], prepend=-1).any(0))
-    votes, rows = np.diff(firsts, append=len(order)), order[firsts]
+    sizes, rows = np.diff(firsts, append=len(order)), order[firsts]
 
-    order = np.lexsort((abs(shift[rows]) - (votes << 32), asker[rows]))
-    votes, rows = votes[order], rows[order]
+    ranked = np.lexsort((abs(shift[rows]) - (sizes << 32), asker[rows]))
+    votes, rows = sizes[ranked], rows[ranked]
     best = asker[rows].searchsorted(asker[rows])
     is_kept = np.arange(len(rows)) - best < np.where(votes[best] > 2, 1, _MOST_TRIES)
-    return found[rows[is_kept]], votes[is_kept]
+    numbers, ballots = np.full(len(rows), -1), np.empty(len(order), np.int64)
+    numbers[ranked[is_kept]] = np.arange(is_kept.sum())
+    ballots[order] = np.repeat(numbers, sizes)
+    return rows[is_kept], ballots
+
+
+def _discounted(bits: Array, agree: Array, keys: Array, ballots: Array) -> Array:
+    """Clutter and stock phrases recur among different surroundings, which cut windows never do."""
+    is_refuted = np.isin(keys, keys[~agree[ballots]])
+    votes, refuted = np.bincount(ballots), np.bincount(ballots, is_refuted)
+    is_sound = agree & (2 * refuted <= votes)
+    is_repetitive = 2 * is_sound[votes > 1].sum() <= (votes > 1).sum()
+    return np.where(is_sound, bits - _STOCK_BITS * is_repetitive, 0)
 
 
 def _study(scan: Scan, stored: Grid, found: Array, votes: Array) -> tuple[Grid, Array]:

@@ -35,7 +35,7 @@ class Cutting:
         return np.asarray((1 - abs(shifts) / self.lengths).prod(axis=1))
 
     def is_boundary(self, count: int, size: int) -> bool:
-        """At a single cut, the later split lies to one side of the earlier and a fringe overlaps."""
+        """At a single cut, one split lies to one side of the other and only a fringe overlaps."""
         is_straight = np.count_nonzero(self.shifts, axis=1) == 1
         return any(
             ((along > 0).all() or (along < 0).all())
@@ -46,7 +46,7 @@ class Cutting:
 
     def shift(self, offsets: Array) -> str:
         member = self.grid.members[0]
-        units = ["channel" if member.channel_axis == -1 else "frame", "frame", "row", "column"]
+        units = ["frame", "frame", "row", "column"]
         if self.is_series:
             units = ["cell" if len(member.shape) == 1 and not member.is_lagged else "step"] * 4
         elif len(member.sides) == 1:
