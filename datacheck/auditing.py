@@ -26,6 +26,8 @@ from datacheck.sources.dataset import Dataset
 from datacheck.waivers import Waiver, waived
 from datacheck.wording import listed
 
+_UPSTREAM = "Samples were compared and numbered before augmentation, padding and repeats."
+
 
 def audit(
     train: object = None,
@@ -60,7 +62,9 @@ def run_audit(
     model: ModelFacts | None = None,
 ) -> Report:
     """`given` has paths or objects by split, as for `Dataset.open`."""
-    return scan_and_report(given, options, waivers, model)[1]
+    scan, report = scan_and_report(given, options, waivers, model)
+    scan.close()
+    return report
 
 
 def scan_and_report(
@@ -134,11 +138,12 @@ def _run(
             raise Skipped("no sample could be read")
         findings.extend(waived(replace(each, check=name), waivers) for each in check.judge(scan))
     except Skipped as skipped:
+        has_failed = any(finding.blocks(scan.options.strict) for finding in findings)
         if isinstance(skipped, Hidden) and (plain := upstream()):
             result, found = _run(name, check, plain, waivers)
-            if found or not findings:
-                return result, found
-        if not findings:
+            if result.status == "failed" or (not has_failed and (found or not findings)):
+                return result, [replace(each, cause=f"{each.cause} {_UPSTREAM}") for each in found]
+        if not findings or (isinstance(skipped, Hidden) and not has_failed):
             is_required = skipped.required or name in scan.options.select
             return CheckResult("skipped", str(skipped), is_required), findings
     except UsageError:
@@ -159,11 +164,14 @@ def _unchecked(scan: Scan, results: Mapping[str, CheckResult], left_out: list[st
     elif results["split-duplicates"].status == "skipped" and any(
         facts.is_augmented for facts in loaders_of(scan).values()
     ):
-        lacks["a loader may augment at random"] = "leakage"
+        lacks["a loader may pad or augment at random"] = "leakage"
     clauses = []
     if lacks:
         verb = "was" if list(lacks.values()) == ["leakage"] else "were"
         clauses.append(f"{listed(lacks)}, so {listed(lacks.values())} {verb} not checked")
+    loaders = loaders_of(scan).items()
+    if parts := [f"{facts.part_read} of {name}" for name, facts in loaders if facts.part_read]:
+        clauses.append(f"only {listed(parts)} were read")
     if left_out:
         clauses.append(f"{listed(left_out, 2)} did not run")
     return "; ".join(clauses) or None

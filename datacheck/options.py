@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from math import isfinite
@@ -72,6 +73,14 @@ def point(value: Any) -> tuple[float, float]:
         raise ValueError("ROW,COL")
     row, column = map(number("ROW,COL", isfinite), parts)
     return row, column
+
+
+def size(value: Any) -> float:
+    """Bytes, from a number or a text such as `1.5GB`."""
+    if not (found := re.fullmatch(r"(?i)(\d+\.?\d*) ?(?:([kmgt])(i?))?b?", str(value))):
+        raise ValueError("a size, such as 500MB or 2GB")
+    power = " kmgt".index((found[2] or " ").lower())
+    return float(float(found[1]) * (1024 if found[3] else 1000) ** power)
 
 
 def pixels(value: Any) -> tuple[tuple[int, int], ...]:
@@ -161,6 +170,8 @@ class Options:
     ignore: tuple[str, ...] = option(names, "A,B", "do not run these checks", ())
     strict: bool = option(switch, "", "fail on warnings too", False)
     workers: int | None = option(whole(1), "N", "threads to use; by default, one per core")
+    memory_limit: float = option(size, "SIZE", "spill to disk beyond this; by default 1GB", 1e9)
+    scheduler: str | None = option(name, "ADDRESS", "do the work on this Dask cluster")
 
     @classmethod
     def parse(cls, given: Mapping[str, Any]) -> Options:

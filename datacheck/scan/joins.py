@@ -2,12 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import TypeVar
 
 import numpy as np
 
 from datacheck.arrays import Array
+
+Result = TypeVar("Result")
+#: A partition of this many rows is sorted in about 200 MB.
+_PARTITION_ROWS = 1 << 22
+_MOST_PARTITIONS = 1 << 16
 
 
 @dataclass(frozen=True)
@@ -16,28 +23,61 @@ class Keyed:
 
     size: int  #: how many samples the rows were taken from
     keys: Array  #: uint64, well mixed
-    samples: Array  #: int64, counted from the first of those samples
+    samples: Array  #: counted from the first of those samples
     notes: Array  #: anything else about the row, such as a position
 
     @classmethod
-    def concat(cls, runs: Iterable[Keyed]) -> Keyed:
+    def concat(cls, runs: Iterable[tuple[int, Keyed]], dtype: type = np.int64) -> Keyed:
+        """Each run comes with the number of its first sample."""
         size, parts = 0, []
-        for run in runs:
-            if len(run.keys):
-                parts.append((run.keys, run.samples + size, run.notes))
-            size += run.size
-        parts = parts or [(np.zeros(0, np.uint64), np.zeros(0, np.int64), np.zeros(0, np.int64))]
+        for start, run in runs:
+            if len(run.keys) or not parts:
+                parts.append(
+                    (run.keys, np.add(run.samples, start, dtype=dtype, casting="unsafe"), run.notes)
+                )
+            size = start + run.size
+        parts = [part for part in parts if len(part[0])] or parts
+        parts = parts or [(np.zeros(0, np.uint64), np.zeros(0, dtype), np.zeros(0, np.int64))]
         return cls(size, *map(np.concatenate, zip(*parts, strict=True)))
+
+    def take(self, rows: Array) -> Keyed:
+        return Keyed(self.size, self.keys[rows], self.samples[rows], self.notes[rows])
+
+    def partitioned(self, count: int) -> list[Keyed]:
+        """By the keys' high bits, each in the rows' own order."""
+        if count == 1:
+            return [self]
+        homes = ((self.keys >> 48) * count >> 16).astype(np.uint16)
+        rows = np.argsort(homes, kind="stable")
+        bounds = np.bincount(homes, minlength=count).cumsum().tolist()
+        return [self.take(rows[start:stop]) for start, stop in pairwise([0, *bounds])]
 
     def recurring(self) -> Keyed:
         """The rows whose key is not alone, by key and then in their own order."""
         ordered = np.sort(self.keys)
         repeated = ordered[1:][ordered[1:] == ordered[:-1]]
         # A sieve on the low bits leaves few rows to sort along with their numbers.
-        sieve = np.zeros(1 << 22, bool)
+        sieve = np.zeros(1 << 20, bool)
         sieve[repeated & (len(sieve) - 1)] = True
         rows = np.flatnonzero(sieve[self.keys.view(np.int64) & (len(sieve) - 1)])
         rows = rows[np.argsort(self.keys[rows], kind="stable")]
         same = self.keys[rows[1:]] == self.keys[rows[:-1]]
-        rows = rows[(np.append(same, False) | np.append(False, same))[: len(rows)]]
-        return Keyed(self.size, self.keys[rows], self.samples[rows], self.notes[rows])
+        return self.take(rows[(np.append(same, False) | np.append(False, same))[: len(rows)]])
+
+
+#: Gives other keys to the rows, for a join that the scan could not foresee.
+Rekey = Callable[[Keyed], Array]
+
+
+def partition_count(rows: int, least: int = 1) -> int:
+    return min(_MOST_PARTITIONS, max(least, -(-rows // _PARTITION_ROWS)))
+
+
+def deal(rows: Keyed, rekey: Rekey | None, count: int) -> list[Keyed]:
+    """The first half of a join, done for each shard."""
+    return (replace(rows, keys=rekey(rows)) if rekey else rows).partitioned(count)
+
+
+def meet(reduce: Callable[[Keyed], Result], starts: list[int], *pieces: Keyed) -> Result:
+    """The second half, done for each partition. `starts` has each piece's first sample."""
+    return reduce(Keyed.concat(zip(starts, pieces, strict=True)).recurring())

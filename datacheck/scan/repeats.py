@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from functools import cache
-from itertools import accumulate
+from dataclasses import dataclass, replace
+from functools import cache, partial
 
 import numpy as np
 
 from datacheck.arrays import Array
 from datacheck.scan.chance import Chance, beyond_chance, is_unlikely
+from datacheck.scan.joins import Keyed, Rekey
 from datacheck.scan.plan import Plan
-from datacheck.scan.split import Split
+from datacheck.scan.split import Split, join
+from datacheck.scan.summary import FINGERPRINTS
 from datacheck.sources.block import Block
 
 #: An identifier is distinct in at least this share of the distinct rows.
@@ -35,22 +36,22 @@ class Repeats:
 
     @classmethod
     def among(cls, splits: list[Split], plan: Plan, identifiers: tuple[str, ...]) -> Repeats:
-        named = anonymous = np.concatenate([split.samples.fingerprints for split in splits])
-        for index, name in enumerate(plan.identifiers):
-            hashes = np.concatenate([split.samples.identifiers[index] for split in splits])
-            named = named + hashes
-            anonymous = anonymous if name in identifiers else anonymous + hashes
+        others = [at for at, name in enumerate(plan.identifiers) if name not in identifiers]
+        rekey = partial(_with_notes, others) if others else None
+        twins = Keyed.concat((0, rows) for rows in join(splits, FINGERPRINTS, _whole, rekey))
         inputs = [name for name in plan.traits if plan.is_compared(name)]
         content = [name for name in inputs if name not in identifiers]
 
-        chance = cache(lambda: _chance(splits, plan, anonymous, content))
-        samples, firsts = _twins(anonymous)
+        chance = cache(lambda: _chance(splits, plan, content))
+        samples, firsts = _firsts(twins)
         bits = _bits(splits, samples, firsts, chance)
         excused = samples[bits == 0]
         if identifiers and len(excused):
             # Rows too plain to tell apart are still copies if their identifiers agree too.
-            named_chance = cache(lambda: _chance(splits, plan, named, inputs))
-            again, again_firsts = (excused[each] for each in _twins(named[excused]))
+            named_chance = cache(lambda: _chance(splits, plan, inputs))
+            plain = twins.take(np.flatnonzero(np.isin(twins.samples, excused)))
+            named = _with_notes([*map(plan.identifiers.index, identifiers)], plain)
+            again, again_firsts = _firsts(replace(plain, keys=named).recurring())
             at = samples.searchsorted(again)
             firsts[at], bits[at] = again_firsts, _bits(splits, again, again_firsts, named_chance)
             chance = named_chance if bits[at].any() else chance
@@ -90,39 +91,42 @@ def confirmed_identifiers(splits: list[Split], plan: Plan) -> tuple[str, ...]:
 
 
 def _identifies(split: Split, index: int) -> bool:
-    samples = split.samples
-    names = _distinct(samples.identifiers[index])
+    def distinct(rekey: Rekey) -> int:
+        return split.size - sum(join([split], FINGERPRINTS, _surplus, rekey))
+
+    names = distinct(lambda rows: rows.notes[:, index])
     if names >= _IDENTIFYING * split.size:
         return True
-    return names >= _IDENTIFYING * _distinct(samples.fingerprints + samples.identifiers.sum(axis=0))
+    return names >= _IDENTIFYING * distinct(partial(_with_notes, slice(None)))
 
 
-def _distinct(hashes: Array) -> int:
-    ordered = np.sort(hashes)
-    return int(np.count_nonzero(ordered[1:] != ordered[:-1])) + bool(len(hashes))
+def _with_notes(identifiers: list[int] | slice, rows: Keyed) -> Array:
+    return np.asarray(rows.keys + rows.notes[:, identifiers].sum(axis=1, dtype=np.uint64))
 
 
-def _twins(fingerprints: Array) -> tuple[Array, Array]:
-    """The samples whose fingerprint recurs, and the first sample with each one's fingerprint."""
-    ordered = np.sort(fingerprints)
-    repeated = ordered[1:][ordered[1:] == ordered[:-1]]
-    # A sieve on the low bits leaves few samples to sort along with their numbers.
-    sieve = np.zeros(1 << 20, bool)
-    sieve[repeated & (len(sieve) - 1)] = True
-    samples = np.flatnonzero(sieve[fingerprints.view(np.int64) & (len(sieve) - 1)])
-    _, first, group, copies = np.unique(fingerprints[samples], True, True, True)
-    has_twin = copies[group] > 1
-    return samples[has_twin], samples[first[group[has_twin]]]
+def _whole(rows: Keyed) -> Keyed:
+    return rows
 
 
-def _chance(splits: list[Split], plan: Plan, fingerprints: Array, names: list[str]) -> Chance:
-    starts = accumulate((split.size for split in splits), initial=0)
-    drawn = np.concatenate(
-        [split.reference.samples + at for split, at in zip(splits, starts, strict=False)]
-    )
-    _, distinct = np.unique(fingerprints[drawn], return_index=True)
+def _surplus(rows: Keyed) -> int:
+    return int(np.count_nonzero(rows.keys[1:] == rows.keys[:-1]))
+
+
+def _firsts(twins: Keyed) -> tuple[Array, Array]:
+    """The samples in ascending order, and the first sample with each one's key."""
+    is_first = np.append(True, twins.keys[1:] != twins.keys[:-1])[: len(twins.keys)]
+    order = np.argsort(twins.samples)
+    return twins.samples[order], twins.samples[is_first][is_first.cumsum() - 1][order]
+
+
+def _chance(splits: list[Split], plan: Plan, names: list[str]) -> Chance:
+    layout = splits[0].reference.layout
     matrix = np.concatenate([split.reference.matrix for split in splits])
-    return Chance(matrix[distinct], splits[0].reference.layout, plan, names)
+    is_used = np.zeros(layout.width, bool)
+    for name in names:
+        is_used[layout.spans[name]] = True
+    distinct = {row.tobytes(): at for at, row in enumerate(matrix.compress(is_used, axis=1))}
+    return Chance(matrix[list(distinct.values())], layout, plan, names)
 
 
 def _bits(

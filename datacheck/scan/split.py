@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 from collections import Counter
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from itertools import accumulate
 from typing import Any, TypeVar
 
@@ -12,9 +13,11 @@ import numpy as np
 
 from datacheck.arrays import Array
 from datacheck.errors import UsageError
+from datacheck.scan.joins import Keyed, Rekey
 from datacheck.scan.origins import Origins
-from datacheck.scan.summary import Samples, Summary
-from datacheck.scan.threads import Stream, map_shards
+from datacheck.scan.summary import Samples
+from datacheck.scan.threads import Stream
+from datacheck.scan.workers import Held, Scanned, Workers
 from datacheck.sources.block import Block
 from datacheck.sources.source import Damage, Shard
 
@@ -23,21 +26,28 @@ Result = TypeVar("Result")
 
 class Split:
     def __init__(
-        self, name: str, summary: Summary, shards: list[tuple[Shard, int]], records: Counter[Any]
+        self,
+        name: str,
+        scanned: Scanned,
+        shards: list[Shard],
+        records: Counter[Any],
+        workers: Workers,
     ) -> None:
-        """`shards` come with their sizes; `records` is as for `Origins`."""
+        """`records` is as for `Origins`."""
+        summary = scanned.summary
         self.name = name
         self.size = summary.size
         self.features = summary.features
         self.reference = summary.reference
         self.sample_bytes = summary.stored_bytes / max(1, self.size)
-        self.samples = Samples.concat([Samples.blank(0, summary.plan), *summary.samples])
+        self.samples = Samples.concat([Samples.blank(0), *summary.samples])
         summary.samples.clear()
         self.origins = Origins(summary.trail, records)
         self.damage = [step for step in summary.trail if isinstance(step, Damage)]
         self._measured = summary.measured
-        self.shards = shards
-        self._threads = summary.plan.options.threads
+        self.shards = list(zip(shards, scanned.sizes, strict=True))
+        self.held = scanned.held
+        self.workers = workers
         for feature in self.features.values():
             feature.pad_to(self.size)
 
@@ -79,15 +89,15 @@ class Split:
                         results.append((at, look(block, places)))
                     if (at := at + block.size) >= end:
                         return results
-            raise UsageError(f"the data of {self.name} changed while it was being audited")
+            raise UsageError(f"the data of {name} changed while it was being audited")
 
-        ends = accumulate(size for _, size in self.shards)
+        name, ends = self.name, accumulate(size for _, size in self.shards)
         wanted = [
             (range(end - size, end), shard)
             for (shard, size), end in zip(self.shards, ends, strict=True)
             if size and (samples is None or len(within(end - size, size)))
         ]
-        for _, results in map_shards(work, wanted, self._threads):
+        for _, results in self.workers.map(work, wanted):
             yield from results
 
     def fetch(self, sample: int, feature: str) -> Array:
@@ -96,3 +106,19 @@ class Split:
             lambda block, places: block.columns[feature].sample(places[0]), np.array([sample])
         )
         return value
+
+
+def join(
+    splits: list[Split], name: str, reduce: Callable[[Keyed], Result], rekey: Rekey | None = None
+) -> list[Result]:
+    """Join the rows held under this name, with samples numbered through the splits in order.
+
+    `reduce` gets the recurring rows of one partition of the keys, maybe in another process.
+    """
+    held: list[Held] = []
+    for split, start in zip(
+        splits, accumulate((each.size for each in splits), initial=0), strict=False
+    ):
+        split.measured(name)  # Raises what the check's `measure` raised.
+        held += [replace(each, start=start + each.start) for each in split.held.get(name, ())]
+    return splits[0].workers.join(held, reduce, rekey)

@@ -10,6 +10,7 @@ import numpy as np
 
 from datacheck.arrays import Array
 from datacheck.scan.feature import Feature
+from datacheck.scan.joins import Keyed
 from datacheck.scan.origins import Run
 from datacheck.scan.plan import Plan
 from datacheck.scan.reference import Reference
@@ -19,23 +20,21 @@ from datacheck.sources.source import Damage
 
 #: A check's own measurement of a block, for what the common summary does not hold.
 Measure = Callable[[Block, Plan], Any]
+#: The join whose keys are hashes of the compared inputs, and whose notes are of the identifiers.
+FINGERPRINTS = "fingerprints"
 
 
 @dataclass(frozen=True)
 class Samples:
     """A few numbers for each sample. The last axis of every array runs over samples."""
 
-    fingerprints: Array  #: of the compared inputs, without the plan's identifiers
-    identifiers: Array  #: a row of hashes for each of those
     labels: Array  #: hashes; zero for none
     everything: Array  #: hashes of all audited features
     profiles: Array  #: PROFILE rows for the inputs, then one for the label
 
     @classmethod
-    def blank(cls, size: int, plan: Plan) -> Samples:
+    def blank(cls, size: int) -> Samples:
         return cls(
-            np.zeros(size, np.uint64),
-            np.zeros((len(plan.identifiers), size), np.uint64),
             np.zeros(size, np.uint64),
             np.zeros(size, np.uint64),
             np.zeros((PROFILE + 1, size), np.float32),
@@ -59,14 +58,31 @@ class Summary:
     trail: list[Run | Damage] = field(default_factory=list)
     measured: dict[str, list[Any]] = field(default_factory=dict)  #: a result or exception per block
 
+    keyed: dict[str, list[tuple[int, Keyed]]] = field(default_factory=dict)  #: with first samples
+
+    def fresh(self) -> Summary:
+        """An empty one. Keeping the cutoff only saves copying samples that would be dropped."""
+        return Summary(self.plan, Reference(self.reference.layout, self.reference.cutoff))
+
+    def take_keyed(self) -> dict[str, Keyed]:
+        """The rows for joins, which are held apart rather than merged."""
+        keyed, self.keyed = self.keyed, {}
+        narrow = np.min_scalar_type(self.size).type
+        return {name: Keyed.concat(runs, narrow) for name, runs in keyed.items()}
+
     def add(self, block: Block | Damage, measures: Mapping[str, Measure]) -> None:
         if isinstance(block, Damage):
             self.trail.append(block)
             return
-        samples = Samples.blank(block.size, self.plan)
+        samples = Samples.blank(block.size)
+        identifiers = np.zeros((block.size, len(self.plan.identifiers)), np.uint64)
+        prints = Keyed(
+            block.size, np.zeros(block.size, np.uint64), np.arange(block.size), identifiers
+        )
+        self.keyed.setdefault(FINGERPRINTS, []).append((self.size, prints))
         unused = np.zeros((PROFILE, block.size), np.float32)
         hashes = {
-            name: self._add_column(name, column, samples, unused)
+            name: self._add_column(name, column, samples, prints, unused)
             for name, column in block.columns.items()
             if self.plan.is_audited(name)
         }
@@ -76,6 +92,14 @@ class Summary:
                 result = measure(block, self.plan)
             except Exception as error:
                 result = error
+            rows, rest = (
+                (result[0], (None, *result[1:]))
+                if type(result) is tuple and result
+                else (result, None)
+            )
+            if isinstance(rows, Keyed):
+                self.keyed.setdefault(check, []).append((self.size, rows))
+                result = rest
             self.measured.setdefault(check, []).append(result)
         self.names.update(block.columns)
         self.samples.append(samples)
@@ -100,7 +124,9 @@ class Summary:
         self.features[name].pad_to(self.size)
         return self.features[name]
 
-    def _add_column(self, name: str, column: Column, samples: Samples, unused: Array) -> Array:
+    def _add_column(
+        self, name: str, column: Column, samples: Samples, prints: Keyed, unused: Array
+    ) -> Array:
         plan = self.plan
         is_label, is_identifier = plan.is_label(name), name in plan.identifiers
         if is_label:
@@ -118,7 +144,7 @@ class Summary:
             samples.labels[:] += hashes
             samples.profiles[PROFILE] += profile[0]
         elif is_identifier:
-            samples.identifiers[plan.identifiers.index(name)] = hashes
+            prints.notes[:, plan.identifiers.index(name)] = hashes
         elif plan.is_compared(name):
-            samples.fingerprints[:] += hashes
+            prints.keys[:] += hashes
         return hashes

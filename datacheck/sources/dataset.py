@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import os
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
@@ -11,6 +12,7 @@ from itertools import accumulate
 
 from datacheck.errors import UsageError
 from datacheck.options import Options
+from datacheck.sources import live
 from datacheck.sources.block import Block
 from datacheck.sources.discovery import as_paths, open_paths
 from datacheck.sources.loader_facts import LoaderFacts
@@ -33,7 +35,11 @@ class Dataset:
         for split, data in given.items():
             if isinstance(data, Source):
                 sources = [data]
-            elif (paths := as_paths(data)) is not None:
+            elif live.names_functions(paths := as_paths(data)):
+                sources = live.open_live(paths, options)
+            elif paths is not None:
+                # A cluster's workers have working folders of their own.
+                paths = [*map(os.path.abspath, paths)] if options.scheduler else paths
                 sources = open_paths(paths, options, split, passed_over)
             else:
                 sources = open_object(data, options)
@@ -42,6 +48,9 @@ class Dataset:
             for source in sources:
                 unnamed = "data" if len(given) == 1 or "train" in given else "train"
                 splits.setdefault(split or source.split or unnamed, []).append(source)
+        for name, sources in splits.items():
+            if len(sources) > 1 and any(source.loader for source in sources):
+                raise UsageError(f"{name} has a loader and other data: give each its own split")
         dataset = cls({name: splits[name] for name in SPLITS if name in splits}, passed_over)
         return dataset.cut(options) if options.validation_split else dataset
 

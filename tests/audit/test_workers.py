@@ -1,0 +1,163 @@
+"""The findings are the same in memory, spilled to disk, and on a cluster."""
+
+import json
+import socket
+import subprocess
+import sys
+import tempfile
+
+import numpy as np
+import pandas as pd
+import pytest
+from distributed import Client
+
+from datacheck import UsageError, audit
+from datacheck.reports import json as json_report
+from datacheck.scan import cluster, joins
+from datacheck.scan.joins import Keyed
+
+DASK = [sys.executable, "-m", "dask"]
+QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+
+
+def outcome(report):
+    found = json.loads(json_report.render(report))
+    digests = {name: split["digest"] for name, split in found["splits"].items()}
+    return found["checks"], found["findings"], digests, report.passed_over
+
+
+@pytest.fixture(scope="module")
+def faulty(tmp_path_factory):
+    """A table and a set of patches, each in many files and with several faults."""
+    root, rng = tmp_path_factory.mktemp("faulty"), np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(6000, 6)), columns=[*"abcdef"])
+    table.iloc[5900:5950] = table.iloc[10:60].to_numpy()
+    table.iloc[5950:] = table.iloc[100:150].to_numpy().round(3)
+    table.iloc[300:320] = table.iloc[:20].to_numpy()
+    table.loc[[7, 3000], "c"], table.loc[1000:1040, "d"] = np.nan, -9999
+    table = table.assign(row_id=range(6000), label=np.arange(6000) // 100 % 2)
+    field = rng.normal(size=(200, 200)).astype("f4")
+    patches = np.lib.stride_tricks.sliding_window_view(field, (24, 24))[::8, ::8].reshape(
+        -1, 24, 24
+    )
+    patches = rng.permutation(patches)[:480]
+    patches[3, 4, 5] = np.inf
+    for name in ("table", "patches"):
+        (root / name).mkdir()
+    for part in range(12):
+        stem = f"{'train' if part < 10 else 'test'}-{part:02}"
+        table[500 * part :][:500].to_parquet(root / "table" / f"{stem}.parquet", index=False)
+        np.save(root / "patches" / f"{stem}.npy", patches[40 * part :][:40])
+    return root
+
+
+@pytest.fixture(scope="module")
+def scheduler(tmp_path_factory):
+    """The address of `dask scheduler` with three `dask worker`s, which nothing restarts."""
+    folder = tmp_path_factory.mktemp("cluster")
+    contact = ["--scheduler-file", folder / "scheduler.json", *LOOPBACK]
+    commands = [["scheduler", "--port", "0"]] + 3 * [["worker", "--nthreads", "1", "--no-nanny"]]
+    processes = [
+        subprocess.Popen([*DASK, *each, *contact], cwd=folder, **QUIET) for each in commands
+    ]
+    try:
+        with Client(scheduler_file=contact[1], timeout=120, set_as_default=False) as client:
+            client.wait_for_workers(3, timeout=120)
+            yield client.scheduler.address
+    finally:
+        for process in processes:
+            process.kill()
+            process.wait()
+
+
+@pytest.mark.parametrize("count", [1, 2, 7])
+def test_partitions_keep_every_recurring_key(rng, count):
+    keys = rng.choice(rng.integers(2**64, size=300, dtype="u8"), 400)
+    rows = Keyed(400, keys, np.arange(400), -np.arange(400))
+
+    found = [part.recurring() for part in rows.partitioned(count)]
+
+    expected = [sample for sample, key in enumerate(keys) if (keys == key).sum() > 1]
+    assert sorted(np.concatenate([part.samples for part in found])) == expected
+    assert all((keys[part.samples] == part.keys).all() for part in found)
+    assert all((part.notes == -part.samples).all() for part in found)
+
+
+@pytest.mark.parametrize("data", ["table", "patches"])
+def test_spilling_changes_nothing(faulty, data, monkeypatch):
+    expected = outcome(audit(faulty / data))
+    monkeypatch.setattr(joins, "_PARTITION_ROWS", 1000)
+
+    assert outcome(audit(faulty / data, memory_limit="10kB")) == expected
+
+
+def test_nowhere_to_spill(faulty, tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "gone"))
+
+    assert audit(faulty / "table").findings
+    with pytest.raises(UsageError, match="cannot spill to"):
+        audit(faulty / "table", memory_limit=0)
+
+
+@pytest.mark.parametrize(
+    ("data", "checks"),
+    [
+        ("table", {"split-duplicates", "duplicate-samples", "missing-values", "fill-values"}),
+        ("patches", {"window-overlap", "non-finite"}),
+    ],
+)
+@pytest.mark.parametrize("options", [{}, {"validation_split": 0.2}])
+def test_a_cluster_finds_the_same(faulty, scheduler, data, checks, options, monkeypatch):
+    expected = audit(faulty / data, **options)
+    monkeypatch.chdir(faulty)
+
+    report = audit(data, scheduler=scheduler, **options)
+
+    assert outcome(report) == outcome(expected)
+    assert checks <= {finding.check for finding in report.findings}
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["adult", "tfrecord_taxi", "radar_bom_rainfields", "radar_eccc_phantom", "cifar10_cifair"],
+)
+def test_a_cluster_finds_the_same_in_real_files(real_data, scheduler, name):
+    path = real_data / name
+
+    assert outcome(audit(path, scheduler=scheduler)) == outcome(audit(path))
+
+
+def test_a_worker_is_killed_part_way(faulty, scheduler, tmp_path, monkeypatch):
+    summarise, mark = cluster._summarise, tmp_path / "killed"
+
+    def dying(job, shard):
+        import os
+
+        if "train-07" in repr(shard) and not mark.exists():
+            mark.touch()
+            os.kill(os.getpid(), 9)
+        return summarise(job, shard)
+
+    monkeypatch.setattr(cluster, "_summarise", dying)
+
+    report = audit(faulty / "table", scheduler=scheduler)
+
+    assert mark.exists()
+    assert outcome(report) == outcome(audit(faulty / "table"))
+
+
+def test_objects_cannot_be_sent(rng):
+    with pytest.raises(UsageError, match="needs files"):
+        audit(rng.normal(size=(9, 9)), scheduler="127.0.0.1:1")
+
+
+def test_an_unreachable_scheduler(faulty, command, monkeypatch):
+    monkeypatch.setattr(cluster, "_PATIENCE", 1)
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{deaf.getsockname()[1]}"
+
+        result = command("audit", faulty / "table", "--scheduler", address)
+
+    assert result == (2, "", f"datacheck: no Dask scheduler answers at {address}\n")
