@@ -61,6 +61,8 @@ class Report:
     passed_over: dict[str, str] = field(default_factory=dict)  #: what was not audited, and why
     unused_waivers: list[Waiver] = field(default_factory=list)
     unchecked: str | None = None  #: what a pass does not cover
+    #: The inclusive (low, high) that a schema declares, by feature. None leaves an end open.
+    ranges: dict[str, tuple[float | None, float | None]] = field(default_factory=dict)
     strict: bool = False
     seconds: float = 0.0
     loader_seconds: dict[str, float] = field(default_factory=dict)  #: in each split's own loader
