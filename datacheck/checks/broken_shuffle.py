@@ -16,7 +16,7 @@ the number of rows lost.
 
 from collections.abc import Iterator
 
-from datacheck.checks.advice import twins
+from datacheck.checks.advice import loaders, twins
 from datacheck.checks.advice.swaps import aliased_swaps
 from datacheck.findings import Finding
 from datacheck.scan.runner import Scan
@@ -27,6 +27,7 @@ RANK = 60
 
 def judge(scan: Scan) -> Iterator[Finding]:
     twins.require_inputs(scan)
+    loaders.require_one_lap(scan)
     repeats = scan.repeats
     for swap in aliased_swaps(scan):
         split, _ = repeats.locate(swap.span.start)

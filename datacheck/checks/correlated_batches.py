@@ -10,7 +10,7 @@ batch size. The reading order is replayed from `--shuffle-buffer` and `--interle
 error when `--batch-size` and `--shuffle-buffer` are both given, the effect is significant, and it
 is at least 8 and at least the square root of the batch size. Without them, batches of 32 are read
 in stored order and the same effect is a warning. A folder with one sample per file counts as
-shuffled, unless the buffer is 0.
+shuffled, unless the buffer is 0. A live loader's batches are judged as they arrive.
 
 **When to waive it.** The order is meant, as for a stateful recurrent model or a curriculum.
 """
@@ -58,6 +58,11 @@ def judge(scan: Scan) -> Iterator[Finding]:
     order = buffered(_or_stored(stored, split), buffer) if buffer else stored
     summaries = Summaries(split.samples)
     effect = summaries.effect(order, batch_size)
+    if loader and loaders.may_alter_batches(loader, batch_means(effect.summary, batch_size)):
+        if scan.plan.label is None:
+            raise Skipped("augmentation or padding may be what sets the batches apart")
+        summaries = Summaries(split.samples, only_label=True)
+        effect = summaries.effect(order, batch_size)
 
     large = max(min(8, batch_size / 2), batch_size**0.5)
     notable = max(_MENDED, large / 2) if is_known else large

@@ -21,11 +21,11 @@ import numpy as np
 
 from datacheck.arrays import Array
 from datacheck.checks import Skipped
-from datacheck.checks.advice.loaders import loaders_of, place_of, shuffling_fix
+from datacheck.checks.advice.loaders import labels_changed, loaders_of, place_of, shuffling_fix
 from datacheck.findings import Finding
 from datacheck.scan.runner import Scan
 from datacheck.scan.split import Split
-from datacheck.sources.loader_facts import LoaderFacts, Pass
+from datacheck.sources.loader_facts import LoaderFacts, Pass, among
 from datacheck.wording import brief, listed, part_of, size_of
 
 RANK = 56
@@ -103,17 +103,16 @@ def _parted(split: Split, facts: LoaderFacts) -> Iterator[Finding]:
 
 def _relabelled(first: Pass, second: Pass) -> Array:
     """Samples whose labels went to other samples. Random targets are new, not exchanged."""
+    if np.array_equal(*(np.sort(each.inputs ^ each.labels) for each in (first, second))):
+        return np.empty(0, np.int64)
     hashes, at, copies = np.unique(first.inputs, return_index=True, return_counts=True)
     _, here, there = np.intersect1d(hashes[copies == 1], second.inputs, return_indices=True)
     samples = at[copies == 1][here]
     changed = np.sort(samples[first.labels[samples] != second.labels[there]])
     if len(changed) < _FEWEST or first.is_cut:
         return changed[:0]
-    _, index = np.unique(np.concatenate([first.labels, second.labels]), return_inverse=True)
-    signs = np.repeat([1, -1], [len(first.labels), len(second.labels)])
-    unmatched = np.abs(np.bincount(index, signs)).sum() / 2
-    dropped = np.isin(first.inputs, second.inputs, invert=True).sum()
-    return changed if unmatched <= min(dropped, first.sizes[0]) else changed[:0]
+    dropped = min(np.count_nonzero(~among(first.inputs, second.inputs)), first.sizes[0])
+    return changed if labels_changed(first, second) <= dropped else changed[:0]
 
 
 def _dry(split: Split, facts: LoaderFacts) -> Finding:
@@ -199,7 +198,7 @@ def _stale(split: Split, facts: LoaderFacts) -> Iterator[Finding]:
     yield _about(split)(
         severity="warning",
         message=f"every epoch has the same {'order' if is_order else 'batches'}: {why}",
-        where=place_of(stale and stale.shuffle, facts.code),
+        where=place_of(stale.shuffle if stale else None, facts.code),
         cause=causes.get(
             reason or "", "There is no shuffle, or it starts from one seed each time."
         ),
@@ -210,19 +209,20 @@ def _stale(split: Split, facts: LoaderFacts) -> Iterator[Finding]:
 def _has_same_order(first: Pass, second: Pass) -> bool:
     """Under augmentation the labels still tell, unless they are sorted or cycle by design."""
     if np.array_equal(first.inputs, second.inputs):
-        return len(np.unique(first.inputs)) >= _FEWEST
+        return _is_varied(first)
+    if not np.array_equal(first.labels, second.labels):
+        return False
     changes = np.count_nonzero(first.labels[1:] != first.labels[:-1])
-    kept = np.isin(first.inputs, second.inputs).sum()
-    return (
-        np.array_equal(first.labels, second.labels)
-        and changes >= _FEWEST
-        and (first.inputs == second.inputs).sum() >= 0.9 * kept
-    )
+    kept = among(first.inputs, second.inputs).sum()
+    return bool(changes >= _FEWEST and (first.inputs == second.inputs).sum() >= 0.9 * kept)
 
 
 def _has_same_batches(first: Pass, second: Pass) -> bool:
     def batches(of: Pass) -> Array:
         return np.sort(np.add.reduceat(of.inputs, np.cumsum(of.sizes) - of.sizes))
 
-    is_varied = len(np.unique(first.inputs)) >= _FEWEST
-    return is_varied and np.array_equal(batches(first), batches(second))
+    return np.array_equal(batches(first), batches(second)) and _is_varied(first)
+
+
+def _is_varied(of: Pass) -> bool:
+    return bool(np.count_nonzero(np.diff(np.sort(of.inputs))) + 1 >= _FEWEST)

@@ -21,15 +21,16 @@ import numpy as np
 
 from datacheck.arrays import Array
 from datacheck.checks import Skipped
-from datacheck.checks.advice.loaders import loaders_of, place_of
+from datacheck.checks.advice.loaders import labels_changed, loaders_of, place_of
 from datacheck.findings import Finding
 from datacheck.scan.runner import Scan
 from datacheck.scan.split import Split
-from datacheck.sources.loader_facts import Cut, LoaderFacts, Pass
+from datacheck.sources.loader_facts import Cut, LoaderFacts, Pass, among
 from datacheck.wording import part_of
 
 RANK = 55
 
+_DRAWN_CAUSE = "The loader draws its samples at random, so scores cannot be compared."
 _SPLIT_ONCE = (
     "# Split once, outside the loaders, and shuffle only within the training part.\n"
     "order = np.random.default_rng(0).permutation(len(x))\n"
@@ -48,7 +49,8 @@ def judge(scan: Scan) -> Iterator[Finding]:
         finding
         for split, facts in held_out
         if (
-            finding := _recut(split, facts, True)
+            finding := (_recut(split, facts, True) if _is_recut(facts, own) else None)
+            or _resampled(split, facts)
             or _shared_files(split, facts, own)
             or _changed(split, facts, own)
         )
@@ -73,6 +75,26 @@ def _new(facts: LoaderFacts) -> Array:
     if len(facts.passes) < 2:
         return np.empty(0, np.int64)
     return facts.passes[0].new_since(facts.passes[1])
+
+
+def _is_recut(facts: LoaderFacts, training: LoaderFacts | None) -> bool:
+    """A cache keeps a random pick stable, but not apart from another pick for training."""
+    cut = facts.structure.cut
+    return bool(cut and (not cut.is_cached or (training and training.structure.cut)))
+
+
+def _resampled(split: Split, facts: LoaderFacts) -> Finding | None:
+    if (sampler := facts.structure.sampler) is None:
+        return None
+    return Finding(
+        severity="error",
+        split=split.name,
+        count=split.size,
+        total=split.size,
+        message=f"its {sampler} draws other samples in each pass",
+        cause=_DRAWN_CAUSE,
+        fix=f"{split.name} = DataLoader({split.name}.dataset, batch_size={facts.batch_size})",
+    )
 
 
 def _recut(split: Split, facts: LoaderFacts, is_sure: bool) -> Finding | None:
@@ -146,17 +168,15 @@ def _changed(split: Split, facts: LoaderFacts, training: LoaderFacts | None) -> 
     first, second = facts.passes
     if not len(second.inputs):
         return None  # `loader-order` reports a loader that runs dry.
-    trained = np.concatenate(
-        [each.inputs for each in (training.passes if training else ())] or [[]]
-    )
     new = second.inputs[second.new_since(first)]
-    moved = int(np.isin(new, trained).sum()) if len(trained) else 0
+    trained = [each.inputs for each in training.passes] if training else []
+    moved = int(among(new, np.concatenate(trained)).sum()) if trained else 0
     has_moved = moved > 0 and moved >= 0.1 * len(new)
     is_redrawn = len(gone) < len(first.inputs) and _classes_differ(first, second)
     if has_moved:
         cause = f"The split is drawn anew: {moved:,} of the newcomers were also trained on."
     elif is_redrawn:
-        cause = "The loader draws its samples at random, so scores cannot be compared."
+        cause = _DRAWN_CAUSE
     else:
         cause = "The loader draws or augments its samples at random, which adds noise to scores."
     return Finding(
@@ -177,9 +197,5 @@ def _changed(split: Split, facts: LoaderFacts, training: LoaderFacts | None) -> 
 
 def _classes_differ(first: Pass, second: Pass) -> bool:
     """Augmentation leaves the classes' counts alone, and a dropped batch changes them little."""
-    labels = np.concatenate([first.labels, second.labels])
-    classes, index = np.unique(labels, return_inverse=True)
-    signs = np.repeat([1, -1], [len(first.labels), len(second.labels)])
-    change = np.abs(np.bincount(index, signs)).sum() / 2
-    may_drop = len(set(first.sizes.tolist())) == 1
-    return bool(len(classes) <= len(first.labels) / 5 and change > may_drop * first.sizes[0])
+    is_classes = len(np.unique(np.append(first.labels, second.labels))) <= len(first.labels) / 5
+    return is_classes and labels_changed(first, second) > first.most_dropped

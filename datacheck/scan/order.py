@@ -54,13 +54,15 @@ class Effect:
 class Summaries:
     """A few robust numbers for each sample, and its class."""
 
-    def __init__(self, samples: Samples) -> None:
+    def __init__(self, samples: Samples, only_label: bool = False) -> None:
         self._rows = []
         for row in samples.profiles:
             # A burst of outliers is not a correlated stream.
             low, high = np.quantile(row[:: len(row) // 8192 | 1], [0.01, 0.99]).astype(row.dtype)
             self._rows.append(row.clip(low, high))
         self._variances = [float(row.var()) for row in self._rows]
+        if only_label:
+            self._variances[:PROFILE] = [0.0] * PROFILE
         self._classes = (samples.labels >> (64 - _CLASS_BITS)).astype(np.uint16)
 
     def effect(self, order: Array | None, batch_size: int) -> Effect:

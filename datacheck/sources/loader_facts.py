@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
@@ -29,6 +30,14 @@ class Call:
         return f"`{self.text}`" + (f" ({self.place})" if self.place else "")
 
 
+def among(hashes: Array, others: Array) -> Array:
+    """`np.isin`, in a tenth of its time."""
+    if not len(others):
+        return np.zeros(len(hashes), bool)
+    others = np.sort(others)
+    return np.asarray(others[others.searchsorted(hashes).clip(max=len(others) - 1)] == hashes)
+
+
 @dataclass(frozen=True)
 class Pass:
     """One epoch, as a few numbers for each sample in the order of arrival."""
@@ -38,16 +47,26 @@ class Pass:
     levels: Array  #: the sum of the inputs' means
     sizes: Array  #: of the batches
     is_cut: bool  #: `steps` ended it
+    may_drop: bool  #: the loader may leave out a short last batch
+
+    @cached_property
+    def most_dropped(self) -> int:
+        is_even = self.may_drop and len(set(self.sizes.tolist())) == 1
+        return int(self.sizes[0]) - 1 if is_even else 0
 
     def new_since(self, earlier: Pass) -> Array:
         """The samples that the earlier pass lacks, unless a dropped last batch explains them."""
-        new = np.flatnonzero(~np.isin(self.inputs, earlier.inputs))
-        may_drop = len(self.sizes) > 1 and len(set(self.sizes.tolist())) == 1
+        if np.array_equal(np.sort(self.inputs), np.sort(earlier.inputs)):
+            return np.empty(0, np.int64)
+        new = np.flatnonzero(~among(self.inputs, earlier.inputs))
+        # Had d of n + d been dropped, about d n / (n + d) would be new.
+        size, dropped = len(self.inputs), self.most_dropped
+        most = min(dropped, dropped * size / max(1, size + dropped) + dropped**0.5)
         # What is left of a shuffled pass has moved. What augmentation spares has not.
-        has_moved = len(self.inputs) == len(earlier.inputs) and (
-            np.mean(self.inputs == earlier.inputs) < 1 - len(new) / len(self.inputs) - 1e-9
+        has_moved = size == len(earlier.inputs) and (
+            np.mean(self.inputs == earlier.inputs) < 1 - len(new) / size - 1e-9
         )
-        return new[:0] if may_drop and len(new) < self.sizes[0] and has_moved else new
+        return new[:0] if len(new) <= most and has_moved else new
 
 
 @dataclass(frozen=True)
@@ -57,6 +76,7 @@ class Cut:
     shuffle: Call
     cut: Call
     is_skip: bool
+    is_cached: bool  #: a later cache keeps what the first pass picked
 
 
 @dataclass(frozen=True)
@@ -91,9 +111,10 @@ class Buffer:
 
 @dataclass(frozen=True, kw_only=True)
 class Structure:
-    """What a tf.data pipeline's steps say."""
+    """What a tf.data pipeline's steps say, or a torch loader's sampler."""
 
     cut: Cut | None = None
+    sampler: Call | None = None  #: one that draws other samples in every epoch
     zipped: Zipped | None = None
     stale: Stale | None = None
     largest_buffer: Buffer | None = None
@@ -108,6 +129,8 @@ class LoaderFacts:
     batch_size: int | None
     #: Values change from pass to pass, or nothing shows that they do not, so copies may be hidden.
     is_augmented: bool = False
+    is_padded: bool = False  #: to the longest sample of each batch, which hides copies too
+    part_read: str | None = None  #: "the first 10 batches", if `steps` may have left samples out
     is_repeated: bool = False  #: by design, a pass may hold a sample more than once
     library: Library = "python"
     code: Call | None = None  #: where samples are made

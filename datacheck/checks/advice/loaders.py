@@ -2,11 +2,13 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from datacheck.arrays import Array
 from datacheck.checks import Skipped
 from datacheck.findings import Finding
 from datacheck.scan.runner import Scan
-from datacheck.sources.loader_facts import Call, LoaderFacts
+from datacheck.sources.loader_facts import Call, LoaderFacts, Pass
 
 WORKERS_FIX = (
     "# In __iter__, give each worker its own share of the samples:\n"
@@ -28,6 +30,13 @@ def require_one_lap(scan: Scan) -> None:
     for name, facts in loaders_of(scan).items():
         if facts.is_repeated:
             raise Hidden(f"the {name} loader repeats samples by design")
+
+
+def labels_changed(first: Pass, second: Pass) -> float:
+    """How many labels one pass would have to change to have those of the other."""
+    _, index = np.unique(np.append(first.labels, second.labels), return_inverse=True)
+    signs = np.repeat([1, -1], [len(first.labels), len(second.labels)])
+    return float(np.abs(np.bincount(index, signs)).sum() / 2)
 
 
 def place_of(*calls: Call | None) -> str | None:
@@ -70,7 +79,18 @@ def whole_buffer(facts: LoaderFacts, more: int, samples: int) -> int:
 
 
 def with_batches(facts: LoaderFacts | None) -> LoaderFacts | None:
+    """The loader, if its pass came in the batches that training gets."""
+    buffer = facts.structure.largest_buffer if facts else None
+    if buffer and buffer.is_too_large:
+        raise Skipped("the loader was read without its shuffle, which does not fit in memory")
     return facts if facts and facts.batch_size else None
+
+
+def may_alter_batches(facts: LoaderFacts, means: Array) -> bool:
+    """Padding or one random draw sets a batch apart. A poor order also ties it to the next."""
+    centred = means - means.mean()
+    lagged, spread = centred[1:] @ centred[:-1], centred @ centred
+    return facts.is_augmented and bool(lagged <= spread * min(0.7, 4 / len(means) ** 0.5))
 
 
 def reading(facts: LoaderFacts) -> str:
@@ -79,11 +99,16 @@ def reading(facts: LoaderFacts) -> str:
 
 
 def blaming_workers(finding: Finding, facts: LoaderFacts | None, sizes: Array) -> Finding:
-    """`sizes` are those of the groups of equal samples."""
-    if not facts or facts.workers < 2 or (sizes % facts.workers).any():
+    """`sizes` are those of the groups of equal samples. A few stray copies are not the workers'."""
+    if not facts or facts.workers < 2:
+        return finding
+    # Blank samples are in no group, and workers that shuffle may drop different last batches.
+    if sizes[sizes % facts.workers == 0].sum() < finding.total / 2:
         return finding
     return replace(
         finding,
-        cause=f"Each of the {facts.workers} workers runs the whole of {facts.code or 'the loader'}.",
+        cause=f"Each of the {facts.workers} workers runs the whole of "
+        f"{facts.code or 'the dataset'}, so each sample arrives once per worker.",
+        where=place_of(facts.code) or finding.where,
         fix=WORKERS_FIX,
     )

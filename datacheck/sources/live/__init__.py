@@ -1,11 +1,11 @@
 """Live loaders: tf.data, Keras and torch loaders, generators, and functions that build them."""
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import cache, partial
 from typing import Any
 
-from datacheck.errors import UsageError
 from datacheck.options import Options
 from datacheck.sources.discovery import as_paths, open_paths
 from datacheck.sources.live.functions import built, is_named, named
@@ -30,20 +30,16 @@ def names_functions(data: object) -> bool:
     return any(map(is_named, data if isinstance(data, list) else [data]))
 
 
-def read(data: Any, options: Options) -> Source:
-    """One split, from a loader or a function. `options.steps` limits a pass."""
-    source, *others = open_live(data, options)
-    if others:
-        raise UsageError("the function returns several splits where one is wanted")
-    return source
+def read(loader: Any, options: Options) -> Source:
+    """One split, as training will read it: an endless loader needs `options.steps`."""
+    return source_of(loader_of(loader, options), options)
 
 
 def open_live(data: Any, options: Options, again: Callable[[], Any] | None = None) -> list[Source]:
     """`again` builds the same data anew."""
     if names_functions(data):
-        paths = data if isinstance(data, list) else [data]
-        found = [named(path) if is_named(path) else path for path in paths]
-        return [source for each in found for source in open_live(each, options)]
+        listed = data if isinstance(data, list) else [data]
+        return [source for path in listed for source in _open_named(path, options)]
     if splits := _splits(data):
         second = cache(lambda: _splits(again())) if again else None
         return [
@@ -52,7 +48,10 @@ def open_live(data: Any, options: Options, again: Callable[[], Any] | None = Non
             for source in open_live(each, options, second and partial(_member, second, split))
         ]
     if is_loader(data):
-        return [source_of(loader_of(data, options, again), options)]
+        loader = loader_of(data, options, again)
+        if loader.length == math.inf and options.steps is None:
+            loader = loader.epoch() or loader
+        return [source_of(loader, options)]
     if callable(data):
         return open_live(built(data), options, partial(built, data))
     if (paths := as_paths(data)) is None:
@@ -60,6 +59,14 @@ def open_live(data: Any, options: Options, again: Callable[[], Any] | None = Non
     strays: dict[str, str] = {}
     first, *others = open_paths(paths, options, None, strays)
     return [replace(first, passed_over=strays | first.passed_over), *others]
+
+
+def _open_named(path: str, options: Options) -> list[Source]:
+    """A function's name may name its split, as a file's does."""
+    if not is_named(path):
+        return open_live(path, options)
+    split, _ = split_of(path.rpartition(":")[2])
+    return [replace(each, split=each.split or split) for each in open_live(named(path), options)]
 
 
 def _member(splits: Callable[[], dict[str, Any]], split: str) -> Any:

@@ -1,14 +1,14 @@
 """What a loader yields, as blocks that own their memory."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
 from datacheck.errors import UsageError
 from datacheck.options import Options
-from datacheck.sources.block import Block, Column
+from datacheck.sources.block import Block
+from datacheck.sources.live.joining import Joined, copied, joined_batches, joined_blocks
 from datacheck.sources.live.tensors import Ragged, plain
 from datacheck.sources.named_arrays import unequal_lengths
 from datacheck.sources.parts import block_of, take_apart
@@ -23,28 +23,46 @@ class Unpacker:
     def __init__(self, options: Options, is_batched: bool | None) -> None:
         self.is_batched = is_batched
         self.label: str | None = None
+        self.sizes: list[int] = []  #: of the batches
+        self.is_padded = False  #: batches differ in the shape that they give all their samples
         self._options = options
         self._holds_samples: dict[Path, bool] = {}
+        self._shapes: dict[Path, tuple[int, ...]] = {}
 
-    def unpack(self, element: Any) -> Iterator[Block | Damage]:
+    def blocks(self, elements: Iterable[Any]) -> Iterator[Block | Damage]:
+        batches = joined_batches(map(self._as_batch, elements))
+        return joined_blocks(item for batch in batches for item in self._unpack(batch))
+
+    def _as_batch(self, element: Any) -> tuple[Any, ...]:
         members = _members(_converted(element))
         if self.is_batched is None:
             self.is_batched = _is_batch(members)
-        if self.is_batched:
-            size = _length(members[1]) if len(members) > 1 else None
-            batch = tuple(self._batch(each, (at,), size) for at, each in enumerate(members))
-        else:
-            batch = tuple(map(_batch_of_one, members))
+        if not self.is_batched:
+            self.sizes.append(1)
+            return tuple(map(_batch_of_one, members))
+        size = _length(members[1]) if len(members) > 1 else None
+        batch = tuple(self._batch(each, (at,), size) for at, each in enumerate(members))
+        if size := min(map(_rows, batch)):
+            self.sizes.append(size)
+        return batch
+
+    def _unpack(self, batch: tuple[Any, ...]) -> Iterator[Block | Damage]:
         parts, self.label = take_apart(batch, self._options)
         sizes = {name: part.size for name, part in parts.items()}
         if size := min(sizes.values(), default=0):
             columns = block_of(parts, 0, size).columns
-            yield Block({name: _copy(column) for name, column in columns.items()}, size)
+            if not isinstance(batch, Joined):
+                columns = {name: copied(column) for name, column in columns.items()}
+            yield Block(columns, size)
         if damage := unequal_lengths(sizes):
             yield damage
 
     def _batch(self, value: Any, path: Path, size: int | None) -> Any:
         """Several inputs become a tuple, and several samples a list."""
+        if isinstance(value, np.ndarray):
+            if path[0] == 0 and value.ndim > 1 and len(value) > 1:
+                self.is_padded |= self._shapes.setdefault(path, value.shape[1:]) != value.shape[1:]
+            return value
         if isinstance(value, Mapping):
             return {key: self._batch(value[key], (*path, key), size) for key in value}
         if type(value) not in (list, tuple):
@@ -56,7 +74,16 @@ class Unpacker:
         return tuple(self._batch(each, (*path, at), size) for at, each in enumerate(value))
 
 
+def _rows(member: Any) -> int:
+    """Of a batch's shortest array."""
+    if type(member) in (dict, tuple):
+        return min(map(_rows, member.values() if type(member) is dict else member), default=0)
+    return _length(member) or 0
+
+
 def _converted(value: Any) -> Any:
+    if isinstance(value, np.ndarray):
+        return value
     if isinstance(value, Mapping):
         return {key: _converted(value[key]) for key in value if value[key] is not None}
     if isinstance(value, list | tuple):
@@ -74,6 +101,8 @@ def _members(element: Any) -> tuple[Any, ...]:
 
 def _length(value: Any) -> int | None:
     """How many samples this holds if it is a batch. None for a scalar."""
+    if isinstance(value, np.ndarray):
+        return len(value) if value.ndim else None
     if isinstance(value, Mapping):
         return next(map(_length, value.values()), None)
     if type(value) in (list, tuple) and not _holds_samples(value, None):
@@ -134,11 +163,3 @@ def _batch_of_one(value: Any) -> Any:
     if isinstance(value, bytes | str):
         return [value]
     return np.asanyarray(value)[None]
-
-
-def _copy(column: Column) -> Column:
-    """A loader may fill the same buffer again for its next batch."""
-    arrays = {
-        key: each.copy() for key, each in vars(column).items() if isinstance(each, np.ndarray)
-    }
-    return replace(column, **arrays)  # type: ignore[arg-type]

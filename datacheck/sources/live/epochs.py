@@ -16,10 +16,11 @@ import numpy as np
 
 from datacheck.errors import DatacheckError, UsageError
 from datacheck.options import Options
-from datacheck.sources.block import BLOCK_BYTES, Block, Column
+from datacheck.sources.block import Block
 from datacheck.sources.live.batches import Unpacker
 from datacheck.sources.live.code import described
 from datacheck.sources.live.hashes import measure
+from datacheck.sources.live.joining import bytes_in
 from datacheck.sources.live.loaders import Loader
 from datacheck.sources.live.spool import NO_ROOM, Spool
 from datacheck.sources.loader_facts import Pass
@@ -30,8 +31,9 @@ from datacheck.wording import counted, size_of
 MOST_BATCHES, MOST_SAMPLES, MOST_BYTES = 100_000, 1_000_000, 16e9
 #: The pace is judged after the first of these times, and the cost is told if it exceeds the second.
 PACE_SECONDS, LONG_SECONDS = 1.0, 10.0
-_MOST_JOINED = 1024
-_GIVE_STEPS = "give steps (--steps), the number of batches in an epoch"
+#: Of a pass, this much stays in memory, and the rest waits on disk.
+IN_MEMORY_BYTES = 256 << 20
+_GIVE_STEPS = "give the batches in an epoch as steps (--steps, or fit's steps_per_epoch)"
 
 
 class Epoch:
@@ -41,33 +43,38 @@ class Epoch:
             raise UsageError(f"the {loader.format} loader never ends: {_GIVE_STEPS}")
         self.shards: list[Shard] = []
         self.damage: list[Damage] = []
-        self.sizes: list[int] = []  #: of the batches
         self.seconds = 0.0  #: spent waiting for the loader
         self.unpacker = Unpacker(options, loader.is_batched)
+        self.sizes = self.unpacker.sizes
         self._loader, self._passes, self._limit = loader, passes, options.steps
+        self._taken = 0
         if options.steps and loader.is_batched is False:
             self._limit = options.steps * (options.batch_size or 1)
         self._length = min(
             math.inf if loader.length is None else loader.length, self._limit or math.inf
         )
 
-        spool, held, elements = Spool(), 0, self._elements()
+        spool, held = Spool(), 0
         measured = [measure(Block({}, 0), None)]
         # Reports own stdout.
         with redirect_stdout(sys.stderr):
-            for item in _joined(each for element in elements for each in self._unpack(element)):
+            for item in self.unpacker.blocks(self._elements()):
                 if isinstance(item, Damage):
                     self.damage.append(item)
                     continue
                 measured.append(measure(item, options.label or self.unpacker.label))
-                held += _bytes(item)
+                held += bytes_in(item)
                 self._require_an_end(held)
-                if is_kept:
+                if is_kept and held <= IN_MEMORY_BYTES:
+                    self.shards.append(partial(iter, [item]))
+                elif is_kept:
                     self._require_room(held)
                     self.shards.append(partial(_read_back, spool.keep_block(item)))
         inputs, labels, levels = map(np.concatenate, zip(*measured, strict=True))
-        is_cut = len(self.sizes) == self._limit != loader.length
-        self.measured = Pass(inputs, labels, levels, np.array(self.sizes, int), is_cut)
+        is_cut = self._taken == self._limit != loader.length
+        self.measured = Pass(
+            inputs, labels, levels, np.array(self.sizes, int), is_cut, loader.may_drop
+        )
 
     @property
     def batch_size(self) -> int | None:
@@ -75,12 +82,12 @@ class Epoch:
         return Counter(self.sizes).most_common(1)[0][0] if has_batches else None
 
     def _elements(self) -> Iterator[Any]:
-        """If the loader raises, the last one is the damage."""
         asked = perf_counter()
         first = None
         try:
             for done, element in enumerate(islice(self._loader.start(), self._limit)):
                 self.seconds += perf_counter() - asked
+                self._taken += 1
                 yield element
                 asked = perf_counter()
                 # The first batch also pays for starting workers and filling buffers.
@@ -91,19 +98,14 @@ class Epoch:
         except DatacheckError:
             raise
         except Exception as error:
-            yield Damage(
+            damage = Damage(
                 None,
                 f"the loader raised {described(error)}",
                 at=f"batch {len(self.sizes):,}",
                 cause="Training would stop at the same batch. What follows it was not audited.",
                 fix="Mend the loader, or the sample that it fails on, and audit again.",
             )
-
-    def _unpack(self, element: Any) -> Iterator[Block | Damage]:
-        for item in [element] if isinstance(element, Damage) else self.unpacker.unpack(element):
-            if isinstance(item, Block):
-                self.sizes.append(item.size)
-            yield item
+            self.damage.append(damage)
 
     def _announce(self, pace: float, done: int) -> None:
         passes = counted(self._passes, "pass", "passes")
@@ -117,7 +119,7 @@ class Epoch:
         elif pace * done * self._passes < LONG_SECONDS:
             return
         else:
-            rate = f"{sum(self.sizes) / len(self.sizes) / pace:,.0f} samples a second"
+            rate = f"{sum(self.sizes) / self._taken / pace:,.0f} samples a second"
             print(f"{lead}, of unknown length, at {rate}; steps limits a pass", file=sys.stderr)
         self._passes = 0
 
@@ -132,45 +134,12 @@ class Epoch:
 
     def _require_room(self, held: int) -> None:
         is_known = self._loader.length is not None and self._length < math.inf
-        needed = held * (self._length / len(self.sizes) if is_known else 1)
+        needed = held * (self._length / self._taken if is_known else 1)
         if needed > (shutil.disk_usage(tempfile.gettempdir()).free + held) / 2:
             raise UsageError(
                 f"a pass needs {size_of(needed)} or more, over half of the free temporary "
                 f"space: {NO_ROOM}"
             )
-
-
-def _joined(items: Iterator[Block | Damage]) -> Iterator[Block | Damage]:
-    """Batches are too small to scan one by one."""
-    run: list[Block] = []
-    held = 0
-    for item in items:
-        if isinstance(item, Damage):
-            yield item
-            continue
-        if run and (held >= BLOCK_BYTES or len(run) >= _MOST_JOINED or not _is_like(item, run[0])):
-            yield _concat(run)
-            run, held = [], 0
-        run.append(item)
-        held += _bytes(item)
-    if run:
-        yield _concat(run)
-
-
-def _bytes(block: Block) -> int:
-    return sum(column.values.nbytes for column in block.columns.values())
-
-
-def _is_like(block: Block, other: Block) -> bool:
-    def layout(of: Block) -> dict[str, object]:
-        return {name: (each.is_text, each.values.dtype) for name, each in of.columns.items()}
-
-    return layout(block) == layout(other)
-
-
-def _concat(run: list[Block]) -> Block:
-    columns = {name: Column.concat([each.columns[name] for each in run]) for name in run[0].columns}
-    return Block(columns, sum(each.size for each in run))
 
 
 def _read_back(block: Callable[[], Block]) -> Iterator[Block]:

@@ -5,11 +5,12 @@ from functools import lru_cache
 
 import numpy as np
 
-from datacheck.arrays import Array
+from datacheck.arrays import Array, frozen, kernel
 from datacheck.sources.block import Block, Column
 from datacheck.sources.parts import WEIGHT
 
 _MOST_REPEATED = 0.9
+_LEVEL_CELLS = 128
 
 
 def measure(block: Block, label: str | None) -> tuple[Array, Array, Array]:
@@ -23,17 +24,13 @@ def measure(block: Block, label: str | None) -> tuple[Array, Array, Array]:
         elif not name.startswith(WEIGHT):
             inputs += hashes
             if column.offsets is None and column.kind == "number" and column.values.size:
+                rows = column.values.reshape(block.size, -1)
+                some = rows[:, :: rows.shape[1] // _LEVEL_CELLS | 1]
                 with np.errstate(all="ignore"):
-                    levels += column.values.reshape(block.size, -1).mean(axis=1)
+                    levels += (
+                        np.einsum("ij->i", some, dtype=float, casting="unsafe") / some.shape[1]
+                    )
     return inputs, labels, levels
-
-
-def words(values: Array) -> Array:
-    """The cells' bits, with those of a wide cell folded so that all reach the low half."""
-    width = min(values.dtype.itemsize, 8)
-    values = values.astype(np.float64) if values.dtype.itemsize > 8 else values
-    bits = values.view(f"u{width}")
-    return bits ^ (bits >> np.uint64(32)) if width == 8 else bits
 
 
 def lap_length(hashes: Array, window: int) -> int:
@@ -50,19 +47,28 @@ def lap_length(hashes: Array, window: int) -> int:
 
 def _hashes(column: Column) -> Array:
     """Zeros add nothing, so a sample keeps its hash however far its batch pads it."""
-    cells = words(column.values)
-    if column.offsets is None:
-        rows = cells.reshape(len(column), -1)
-        return np.asarray(np.einsum("ij,j->i", rows, _weights_for(rows.shape[1])))
-    lengths = np.diff(column.offsets)
-    positions = np.arange(len(cells)) - np.repeat(column.offsets[:-1], lengths)
-    sums = np.zeros(len(cells) + 1, np.uint64)
-    np.cumsum(cells * _weights_for(int(lengths.max()))[positions], out=sums[1:])
-    return np.diff(sums[column.offsets])
+    cells = np.ascontiguousarray(column.values).reshape(-1).view(np.uint8)
+    bounds = column.bounds * column.values.itemsize
+    weights = _weights((int(np.diff(bounds).max()) // 8).bit_length())
+    hashes = np.empty(len(column), np.uint64)
+    _hash(frozen(cells), bounds, weights, hashes)
+    return hashes
 
 
-def _weights_for(length: int) -> Array:
-    return _weights(length.bit_length())[:length]
+@kernel()
+def _hash(cells: Array, bounds: Array, weights: Array, hashes: Array) -> None:
+    fold = np.uint64(29)  # So that sign bits, which a product would push out, count too.
+    for sample in range(len(hashes)):
+        start, stop = bounds[sample], bounds[sample + 1]
+        end = stop - (stop - start) % 8
+        words = cells[start:end].view(np.uint64)
+        last = np.uint64(0)
+        for at in range(end, stop):
+            last |= np.uint64(cells[at]) << np.uint64(8 * (at - end))
+        total = (last ^ (last >> fold)) * weights[len(words)]
+        for at in range(len(words)):
+            total += (words[at] ^ (words[at] >> fold)) * weights[at]
+        hashes[sample] = total ^ (total >> fold)
 
 
 @lru_cache(maxsize=8)

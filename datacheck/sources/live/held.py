@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from itertools import islice
 from typing import Any
 
@@ -17,31 +18,38 @@ _MOST_ITEMS, _DEPTH = 64, 4
 
 class Held:
     def __init__(self, owner: Any) -> None:
-        self._arrays = {id(found[1]): found for found in _arrays("", owner, _DEPTH, None)}
-        self._sums = self._measure()
-        self._always_changed = set(self._arrays)
+        self._owner = owner
+        self._changed: dict[str, tuple[Array, int]] | None = None  #: in every pass so far
 
-    def note_pass(self) -> None:
-        sums = self._measure()
-        self._always_changed &= {key for key in sums if sums[key] != self._sums[key]}
-        self._sums = sums
+    @contextmanager
+    def watching(self) -> Iterator[None]:
+        """One pass. The arrays are found anew, since a shuffle may have replaced them."""
+        found = {id(each[1]): each for each in _arrays("", self._owner, _DEPTH, None)}.values()
+        sums = [_sum(array) for _, array, _ in found]
+        yield
+        self._changed = {
+            name: (array, samples)
+            for (name, array, samples), before in zip(found, sums, strict=True)
+            if (self._changed is None or name in self._changed) and _sum(array) != before
+        }
+        if not self._changed:
+            self._owner = None
 
     def overwritten(
         self, batch_size: int, labels_changed: bool, start: Callable[[], Iterator[Any]]
     ) -> Call | None:
         """A cache changes in one pass only, and a reused buffer holds one batch."""
-        for key, (name, array, samples) in self._arrays.items():
+        now = {name: array for name, array, _ in _arrays("", self._owner, _DEPTH, None)}
+        for name, (array, samples) in (self._changed or {}).items():
             is_data = labels_changed or array.ndim > 1 or samples != len(array)
-            if key in self._always_changed and samples > batch_size and is_data:
-                return _writer(array, start) or Call(name)
+            if samples > batch_size and is_data:
+                return _writer(now.get(name, array), start) or Call(name)
         return None
 
-    def _measure(self) -> dict[int, int]:
-        """Sums of the cells' bits, which a shuffle in place leaves as they are."""
-        return {
-            key: int(array.view(f"u{array.dtype.itemsize}").sum(dtype=np.uint64))
-            for key, (_, array, _) in self._arrays.items()
-        }
+
+def _sum(array: Array) -> int:
+    """Of the cells' bits, which a shuffle in place leaves as it is."""
+    return int(array.view(f"u{array.itemsize}").sum(dtype=np.uint64))
 
 
 def _arrays(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dis
 import itertools
 import math
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sized
@@ -27,12 +28,14 @@ class Loader:
     has_own_batches: bool = True  #: they are those that training gets
     is_random: bool | None = None  #: in its values; None when only a second pass can tell
     is_repeated: bool = False
+    may_drop: bool = True  #: a short last batch
     owner: Any = None  #: what holds its arrays
     code: Call | None = None
     workers: int = 0
     structure: Structure = field(default_factory=Structure)
     passed_over: dict[str, str] = field(default_factory=dict)
-    lap: Callable[[], Loader] | None = None
+    lap: Callable[[], Loader] | None = None  #: each sample once, in any order
+    epoch: Callable[[], Loader | None] = lambda: None  #: of an endless loader, in its own order
     stages: Mapping[Hashable, Callable[[], Loader]] = field(default_factory=dict)
 
 
@@ -48,8 +51,13 @@ def is_loader(data: object) -> bool:
     return isinstance(data, Iterable) and not is_stored and not is_plain
 
 
-def loader_of(data: Any, options: Options, again: Callable[[], Any] | None = None) -> Loader:
-    """`again` builds the data anew, which gives a generator its second pass."""
+def loader_of(
+    data: Any, options: Options | None = None, again: Callable[[], Any] | None = None
+) -> Loader:
+    """With an audit's `options`, it may be read in a way that suits the audit better.
+
+    `again` builds the data anew, which gives a generator its second pass.
+    """
     if is_a(data, "tensorflow", "data.Dataset"):
         from datacheck.sources.live import tfdata
 
@@ -57,7 +65,7 @@ def loader_of(data: Any, options: Options, again: Callable[[], Any] | None = Non
     if is_a(data, "torch", "utils.data.DataLoader", "utils.data.Dataset"):
         from datacheck.sources.live import pytorch
 
-        return pytorch.loader_of(data)
+        return pytorch.loader_of(data) if options is None else pytorch.for_audit(data)
     if is_a(data, "keras", "utils.PyDataset"):
         return Loader(
             format="Keras PyDataset",
@@ -74,7 +82,7 @@ def loader_of(data: Any, options: Options, again: Callable[[], Any] | None = Non
             format="generator",
             start=partial(next, epochs),
             runs_once=again is None,
-            length=math.inf if isinstance(data, itertools.cycle) else None,
+            length=math.inf if _never_returns(data) else None,
             may_be_endless=True,
             owner=data,
             code=definition(data),
@@ -99,6 +107,14 @@ def length_of(data: object) -> int | None:
         return None
 
 
+def _never_returns(iterator: Any) -> bool:
+    """Python compiles no return after a `while True` that has no way out."""
+    if (code := getattr(iterator, "gi_code", None)) is None:
+        return isinstance(iterator, itertools.cycle)
+    ways_out = ("RETURN_VALUE", "RETURN_CONST", "RAISE_VARARGS")
+    return not any(each.opname in ways_out for each in dis.Bytecode(code))
+
+
 def _is_element(item: Any) -> bool:
     """Whether a list's item is an `(x, y)` pair or a batch, and not one array or one row."""
     members = list(item.values()) if isinstance(item, Mapping) else item
@@ -113,6 +129,8 @@ def _is_element(item: Any) -> bool:
 def _epoch(data: Any) -> Iterator[Any]:
     """With the calls that Keras makes round an epoch."""
     data.on_epoch_begin()
-    for index in itertools.count() if data.num_batches is None else range(data.num_batches):
-        yield data[index]
-    data.on_epoch_end()
+    try:
+        for index in itertools.count() if data.num_batches is None else range(data.num_batches):
+            yield data[index]
+    finally:
+        data.on_epoch_end()

@@ -4,8 +4,6 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 
-import numpy as np
-
 from datacheck.errors import UsageError
 from datacheck.options import Options
 from datacheck.sources.block import Block
@@ -13,7 +11,7 @@ from datacheck.sources.live.epochs import Epoch
 from datacheck.sources.live.hashes import lap_length
 from datacheck.sources.live.held import Held
 from datacheck.sources.live.loaders import Loader
-from datacheck.sources.loader_facts import Call, LoaderFacts
+from datacheck.sources.loader_facts import Call, LoaderFacts, among
 from datacheck.sources.source import Damage, Shard, Source
 from datacheck.wording import counted
 
@@ -22,12 +20,12 @@ def source_of(loader: Loader, options: Options) -> Source:
     if options.validation_split and loader.format != "list":
         raise UsageError("validation_split cuts arrays, not loaders: give a val loader instead")
     held = Held(None if loader.runs_once else loader.owner)
-    first = Epoch(loader, options, 1 if loader.runs_once else 2)
+    with held.watching():
+        first = Epoch(loader, options, 1 if loader.runs_once else 2)
     epochs = [first]
     if not loader.runs_once and first.sizes and not first.damage:
-        held.note_pass()
-        epochs.append(Epoch(loader, options, 0, is_kept=False))
-        held.note_pass()
+        with held.watching():
+            epochs.append(Epoch(loader, options, 0, is_kept=False))
 
     def reading(make: Callable[[], Loader]) -> Callable[[], Source]:
         return partial(_read_again, make, replace(options, batch_size=first.batch_size))
@@ -36,9 +34,11 @@ def source_of(loader: Loader, options: Options) -> Source:
     has_changed = len(passes) < 2 or bool(len(passes[1].new_since(passes[0])))
     # In part of a pass, other samples cannot be told from other values.
     is_explained = loader.is_random is False and (len(passes) < 2 or passes[0].is_cut)
+    is_padded = first.unpacker.is_padded and loader.has_own_batches
     facts = LoaderFacts(
         batch_size=first.batch_size,
-        is_augmented=bool(loader.is_random) or (has_changed and not is_explained),
+        is_augmented=bool(loader.is_random or is_padded) or (has_changed and not is_explained),
+        is_padded=is_padded,
         is_repeated=loader.is_repeated,
         library=loader.library,
         code=loader.code,
@@ -63,7 +63,7 @@ def source_of(loader: Loader, options: Options) -> Source:
 
 def _overwritten(held: Held, loader: Loader, epochs: list[Epoch]) -> Call | None:
     first, second = epochs[0].measured, epochs[-1].measured
-    labels_changed = not np.isin(second.labels, first.labels).all()
+    labels_changed = not among(second.labels, first.labels).all()
     if not labels_changed and not len(second.new_since(first)):
         return None
     return held.overwritten(max(epochs[0].sizes), labels_changed, loader.start)
@@ -71,6 +71,11 @@ def _overwritten(held: Held, loader: Loader, epochs: list[Epoch]) -> Call | None
 
 def _read_again(make: Callable[[], Loader], options: Options) -> Source:
     loader = make()
+    if loader.library == "torch" and loader.is_batched is False:
+        # It comes in stored order, so a glance can spare two passes that would be of no use.
+        one, other = (Epoch(loader, replace(options, steps=2), 0).measured for _ in range(2))
+        if len(other.new_since(one)):
+            raise UsageError("the dataset itself is random")
     return source_of(replace(loader, runs_once=loader.is_random is not None), options)
 
 
@@ -79,7 +84,10 @@ def _cut_short(source: Source, facts: LoaderFacts, first: Epoch) -> Source:
     read = counted(len(first.sizes), *(["batch", "batches"] if facts.batch_size else ["sample"]))
     source = replace(source, format=f"{source.format} (first {read})")
     size = lap_length(first.measured.inputs, max(16, *first.sizes))
-    if facts.is_repeated or size == len(first.measured.inputs):
+    # What several workers each yield comes again at once, and is no lap.
+    if size == len(first.measured.inputs) or facts.workers > 1:
+        return replace(source, loader=replace(facts, part_read=f"the first {read}"))
+    if facts.is_repeated:
         return source
     lap = replace(source, shards=[partial(_head, source.shards, size)])
     return replace(source, loader=replace(facts, is_repeated=True, lap=lambda: lap))

@@ -22,7 +22,8 @@ def noting_sites() -> Iterator[None]:
         original(dataset, *arguments, **keywords)
         frame, called = inspect.currentframe(), ""
         while frame and not is_users(frame.f_code.co_filename):
-            frame, called = frame.f_back, frame.f_code.co_name
+            called = frame.f_code.co_name
+            frame = frame.f_back
         if frame:
             SITES[dataset] = called, place(frame.f_code.co_filename, frame.f_lineno)
 

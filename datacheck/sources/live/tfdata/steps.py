@@ -91,7 +91,7 @@ class Step:
         return [node for nodes in [*(graph.node for graph in graphs), *nested] for node in nodes]
 
     def calls(self, pattern: str | re.Pattern[str]) -> bool:
-        return any(re.search(pattern, each.op) for each in self.operations)
+        return any(re.search(pattern, op) for op in {each.op for each in self.operations})
 
     @property
     def signature(self) -> Hashable:
@@ -103,7 +103,19 @@ class Step:
     @property
     def is_random(self) -> bool:
         """Whether a sample's values depend on chance, or on the batch that it lands in."""
-        return self.kind == "PaddedBatch" or self.calls(_RANDOM)
+        return self.pads or self.calls(_RANDOM)
+
+    @property
+    def pads(self) -> bool:
+        is_bucketed = self.kind == "GroupByWindow" and self.calls("PaddedBatchDataset")
+        return is_bucketed or self.kind == "PaddedBatch"
+
+    @property
+    def repeats(self) -> bool:
+        """Samples, and not a constant that is zipped with them."""
+        if self.kind != "Repeat" or self.setting("count") == 1:
+            return False
+        return self.inputs[0].kind != "Tensor" or any(spec.shape.rank for spec in self.specs)
 
     @property
     def runs_python(self) -> bool:

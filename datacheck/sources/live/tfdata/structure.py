@@ -34,7 +34,8 @@ def _cut(last: Step) -> Cut | None:
         # A cache fixes the order, and after a repeat a cut only sets the length of an epoch.
         for step in source.walk(until=("Cache", "Repeat")):
             if step.reshuffles:
-                return Cut(_shuffle_call(step, source), cut.call, cut.kind == "Skip")
+                is_cached = cut not in last.walk(until=("Cache",))
+                return Cut(_shuffle_call(step, source), cut.call, cut.kind == "Skip", is_cached)
     return None
 
 
@@ -81,10 +82,11 @@ def _zipped(last: Step) -> Zipped | None:
 def _is_half_of_a_pair(branch: Step) -> bool:
     """Not samples with labels of their own, as for mixup, nor a stream of seeds or noise."""
     steps = list(branch.walk())
+    is_counter = steps[-1].kind == "Tensor" and not any(each.kind in EXPANDING for each in steps)
     is_noise = steps[-1].kind == "Random" or (
-        steps[-1].kind in ("Range", "Tensor") and any(each.is_random for each in steps)
+        steps[-1].kind == "Range" and any(each.is_random for each in steps)
     )
-    return not isinstance(branch.dataset.element_spec, tuple) and not is_noise
+    return not isinstance(branch.dataset.element_spec, tuple) and not (is_noise or is_counter)
 
 
 def _order(branch: Step) -> Hashable:
