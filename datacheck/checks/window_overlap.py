@@ -27,7 +27,7 @@ from datacheck.checks import Skipped
 from datacheck.checks.advice import twins
 from datacheck.checks.advice.places import place
 from datacheck.checks.advice.windows import Cutting
-from datacheck.findings import Finding
+from datacheck.findings import Finding, Pairs
 from datacheck.scan.anchors import anchors
 from datacheck.scan.grid import Grid
 from datacheck.scan.joins import Keyed
@@ -103,7 +103,7 @@ def _finding(scan: Scan, split: Split, found: Overlaps, is_sure: Array) -> Findi
         where=f"{sample} is {partner} shifted by {cutting.shift(shown.shifts[0])}",
         cause=cutting.cause(is_boundary),
         fix=cutting.fix(scan, split.name, partners, is_boundary),
-        evidence=None,
+        evidence=Pairs(f"{split.name} samples, each beside one that it overlaps", _arrays(shown)),
     )
 
 
@@ -112,6 +112,13 @@ def _widest(found: Overlaps, cutting: Cutting) -> Overlaps:
     early, late = found.pairs.T
     order = np.lexsort((early, -cutting.shares(found.shifts), late))
     return found.only(order[np.unique(late[order], return_index=True)[1]])
+
+
+def _arrays(shown: Overlaps) -> tuple[tuple[Array, Array], ...]:
+    member = shown.grid.members[0]
+    planes = shown.cells(shown.pairs)[:, :, : member.planes]
+    planes = np.moveaxis(planes, 2, -1) if member.channel_axis == -1 else planes
+    return tuple((late, early) for early, late in planes.reshape(-1, 2, *member.shape))
 
 
 def _spans(scan: Scan) -> dict[Split, tuple[int, int]]:

@@ -27,6 +27,7 @@ _CANDIDATE = np.dtype(
 )
 _NONE = np.uint64(2**64 - 1)
 _A, _B, _C = np.uint32(0x9E3779B1), np.uint32(0x85EBCA6B), np.uint32(0xC2B2AE35)
+_TWICE_A = np.uint32(2 * int(_A) % 2**32)
 _ODD, _HALF = np.uint64(0x9E3779B97F4A7C15), np.uint64(32)
 #: A key takes in further runs until it has seen this many changes of value.
 _RICH = 16
@@ -38,7 +39,7 @@ def anchors(block: Block, grid: Grid) -> Keyed:
     notes = np.empty(ranks.shape, _NOTE)
     flags = np.zeros(prod(grid.shape) // 8 + 1, np.uint64)
     stencil = _stencil(grid)
-    for start, bits in grid.pieces(block):
+    for start, bits in grid.pieces(block, np.arange(block.size)):
         found = ranks[start:], keys[start:], positions[start:]
         _choose(bits, *stencil, flags, flags.view(np.uint8), *found)
         notes["content"][start : start + len(bits)] = contents(bits)[:, None]
@@ -114,17 +115,18 @@ def _score(first: Any, second: Any, third: Any) -> Any:
 
 @kernel(inline="always")
 def hash_cell(bits: Any, position: int) -> Any:
-    bits = np.uint32(np.uint32(bits ^ (bits >> np.uint32(15))) * _A + np.uint32(position))
-    bits = np.uint32(np.uint32(bits ^ (bits >> np.uint32(15))) * _B)
-    return np.uint32(bits ^ (bits >> np.uint32(13)))
+    """Every step is cut back to 32 bits, so that eight cells fit in one instruction."""
+    odd = np.uint32(np.uint32(position) * _TWICE_A + _A)
+    bits = np.uint32(np.uint32(bits ^ (bits >> np.uint32(16))) * odd)
+    return np.uint32(bits ^ (bits >> np.uint32(15)))
 
 
 @kernel()
 def _hash(samples: Array, hashes: Array) -> None:
     for sample in range(len(samples)):
-        total = np.uint32(0)
-        for i in range(samples.shape[1]):
-            total = np.uint32(total + hash_cell(samples[sample, i], i))
+        cells, total = samples[sample], np.uint32(0)
+        for i in range(len(cells)):
+            total = np.uint32(total + hash_cell(cells[i], i))
         hashes[sample] = total
 
 
@@ -146,18 +148,21 @@ def _choose(
     size, last = samples.shape[1], ANCHORS - 1
     for sample in range(len(samples)):
         cells, best = samples[sample], ranks[sample]
-        low, high = 0, (2 * ANCHORS << 32) // size
+        low, high = 0, (3 * ANCHORS << 31) // size
         while low < 1 << 32 and best[last] == _NONE:
             floor, band = np.uint32(low), np.uint32(min(high, 1 << 32) - 1 - low)
             for i in range(size - 2):
                 score = _score(cells[i], cells[i + 1], cells[i + 2])
                 flags[i] = (np.uint32(score - floor) <= band) & (cells[i] != cells[i + 1])
-            low, high = high, high * 16
+            low, high = high, high * 4
             for word in range(len(words)):
                 if not words[word]:
                     continue
                 for at in range(8 * word, 8 * word + 8):
                     if not flags[at] or at % width + run > width:
+                        continue
+                    score = np.uint64(_score(cells[at], cells[at + 1], cells[at + 2])) << _HALF
+                    if score > best[last]:
                         continue
                     key, changes, start = _ODD, 0, at
                     for row in range(most):
@@ -174,9 +179,7 @@ def _choose(
                             break
                         start += down
                     key = mix(key)
-                    score = _score(cells[at], cells[at + 1], cells[at + 2])
-                    rank = np.uint64(score) << _HALF | key >> _HALF
-                    slot = 0
+                    rank, slot = score | key >> _HALF, 0
                     for i in range(ANCHORS):
                         slot += best[i] < rank
                     if changes < least or slot > last or best[slot] == rank:

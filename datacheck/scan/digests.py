@@ -1,5 +1,7 @@
 """Digests of the part of a sample that another covers, and what their agreement is worth."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from datacheck.arrays import Array, kernel
@@ -44,8 +46,14 @@ def digests_of(
 ) -> tuple[Array, Array]:
     """For these rows of `cells`: a digest of what each shift covers, and the bits in it."""
     digests, bits = np.zeros(len(rows), np.uint64), np.zeros(len(rows))
-    _digest(cells, rows, shifts, grid.shape, grid.owners, prices, digests, bits)
+    columns = _columns(*grid.shape[2:])
+    _digest(cells, rows, shifts, grid.shape, columns, grid.owners, prices, digests, bits)
     return digests, bits
+
+
+@lru_cache(maxsize=1)
+def _columns(height: int, width: int) -> Array:
+    return np.tile(np.arange(width, dtype=np.int32), height)
 
 
 @kernel()
@@ -54,6 +62,7 @@ def _digest(
     rows: Array,
     shifts: Array,
     shape: tuple[int, int, int, int],
+    columns: Array,
     owners: Array,
     prices: Array,
     digests: Array,
@@ -62,26 +71,22 @@ def _digest(
     """Only changes along a row count, so a plane that is flat in both samples always agrees."""
     planes, frames, height, width = shape
     for task in range(len(rows)):
-        cells = samples[rows[task]]
         across, ahead = shifts[task, 0], shifts[task, 1]
         down, right = shifts[task, 2], shifts[task, 3]
-        digest = np.uint64(0)
+        # One long loop that passes over the uncovered columns is faster than one for each row.
+        corner, covered = max(0, down) * width + max(0, right), np.int32(width - abs(right) - 1)
+        length = (height - abs(down) - 1) * width + covered
         for plane in range(max(0, across), planes + min(0, across)):
             price = min(prices[plane], prices[plane - across])
             if owners[plane] != owners[plane - across] or not price:
                 continue
-            changes = 0
             for frame in range(max(0, ahead), frames + min(0, ahead)):
-                for row in range(max(0, down), height + min(0, down)):
-                    start = ((plane * frames + frame) * height + row) * width
-                    line = cells[start + max(0, right) :]
-                    total = count = np.uint32(0)
-                    for i in range(width - abs(right) - 1):
-                        cell = hash_cell(np.uint32(line[i] * _THREE + line[i + 1]), i)
-                        is_change = np.uint32(line[i] != line[i + 1])
-                        total = np.uint32(total + cell * is_change)
-                        count = np.uint32(count + is_change)
-                    digest = mix(digest + total + np.uint64(1))
-                    changes += count
-            bits[task] += price * changes
-        digests[task] = digest
+                cells = samples[rows[task], (plane * frames + frame) * height * width + corner :]
+                total = changes = np.uint32(0)
+                for i in range(length):
+                    counts = np.uint32((cells[i] != cells[i + 1]) & (columns[i] < covered))
+                    cell = hash_cell(np.uint32(cells[i] * _THREE + cells[i + 1]), i)
+                    total = np.uint32(total + np.uint32(cell * counts))
+                    changes = np.uint32(changes + counts)
+                digests[task] = mix(digests[task] + total + np.uint64(1))
+                bits[task] += price * changes

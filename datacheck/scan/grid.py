@@ -104,18 +104,18 @@ class Grid:
             if shape[-1] >= LEAST_STEPS
         ]
 
-    def pieces(self, block: Block, places: Array | None = None) -> Iterator[tuple[int, Array]]:
-        """The bits of samples as float32, a few at a time, each with the number of its first."""
-        size, cells = block.size if places is None else len(places), prod(self.shape)
+    def pieces(self, block: Block, places: Array) -> Iterator[tuple[int, Array]]:
+        """The bits of these ascending samples as float32, a few at a time, each with the number of its first."""
+        size, cells = len(places), prod(self.shape)
         names = {name for each in self.members for name in each.names} & block.columns.keys()
         block = Block({name: block.columns[name] for name in names}, block.size)
         step = max(1, _PIECE // cells, 2048 * self.members[0].is_lagged)
         buffer = np.empty((min(step, size), self.shape[0], prod(self.sides)), np.float32)
         for start in range(0, size, step):
-            if places is None:
-                piece = block.slice(start, start + step)
+            own = places[start : start + step]
+            if own[-1] - own[0] < len(own):
+                piece = block.slice(own[0], own[-1] + 1)
             else:
-                own = places[start : start + step]
                 piece = Block({k: v.take(own) for k, v in block.columns.items()}, len(own))
             planes, first = buffer[: piece.size], 0
             with np.errstate(over="ignore", invalid="ignore"):
