@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from math import inf
 from typing import Any, Literal
@@ -46,15 +46,24 @@ ROUNDING = 1e-3
 class Ending:
     """The last thing that shapes a tensor's values, and the range that it leaves them."""
 
-    activation: str | None = (
-        None  #: "relu", "softmax" and so on; "linear" for none; None if unknown
-    )
+    #: "relu", "softmax" and so on; "linear" for none; None if unknown
+    activation: str | None = None
     low: float = -inf
     high: float = inf
     layer: str | None = None
     removal: str | None = None  #: Python that takes the activation off `model`
     units: int | None = None  #: that a softmax runs over
     before: Ending | None = None  #: what a softmax or a sigmoid was given
+    is_pooled: bool = False  #: the activation's values were then averaged, or the largest taken
+
+
+@dataclass(frozen=True)
+class Use:
+    """A tensor that a cross-entropy takes inside the user's own code."""
+
+    ending: Ending
+    wants: Wanted
+    is_binary: bool = False
 
 
 @dataclass(frozen=True)
@@ -73,7 +82,8 @@ class Head:
     loss: str  #: a key of FAMILIES, or else the name of a loss that is not understood
     family: Family | None
     arguments: Mapping[str, Any]  #: the loss's, where they are not the defaults
-    slot: tuple[str, str]  #: the Python on either side of this loss in `compile(loss=...)`
+    #: The Python on either side of this loss in `compile(loss=...)`; None if it is not there.
+    slot: tuple[str, str] | None
     ending: Ending
     shape: Shape
     label_shape: Shape
@@ -89,6 +99,14 @@ class Head:
         if self.family is None:
             return None
         return "logits" if self.arguments.get("from_logits") else self.family.wants
+
+    @property
+    def is_categorical(self) -> bool:
+        return bool(self.family and self.family.is_categorical)
+
+    @property
+    def is_sparse(self) -> bool:
+        return bool(self.family and self.family.is_sparse)
 
     @property
     def class_axis(self) -> int:
@@ -108,6 +126,8 @@ class Head:
         given = {name: value for name, value in (kept | changes).items() if value is not False}
         name = (loss or self.loss).title().replace("_", "").replace("Kl", "KL")
         call = f"keras.losses.{name}({', '.join(f'{k}={v!r}' for k, v in given.items())})"
+        if self.slot is None:
+            return f"# Where the model's own code makes its loss:\nloss = {call}"
         return f"model.compile(model.optimizer, {call.join(self.slot)})  # and your metrics"
 
     @property
@@ -118,14 +138,32 @@ class Head:
         return self.family.labels if self.family else (-inf, inf)
 
 
+@dataclass(frozen=True)
+class Entry:
+    """What the model does to an input before its first weights."""
+
+    gain: float = 1.0
+    offset: float = 0.0
+    is_normalised: bool = False  #: straight after those weights
+
+
+def input_of(feature: str, inputs: Sequence[str]) -> str | None:
+    """The input that holds a feature. A lone table's columns go by their own names."""
+    holders = (name for name in inputs if f"{feature}.".startswith(f"{name}."))
+    return max(holders, key=len, default=inputs[0] if len(inputs) == 1 else None)
+
+
 @dataclass(frozen=True, kw_only=True)
 class ModelFacts:
     heads: tuple[Head, ...] = ()
+    uses: tuple[Use, ...] = ()
     unseen: str = "no loss was seen"  #: why there are no heads
     failure: str | None = None  #: what the model raised when it was given a batch
     inputs: tuple[tuple[str | int, ...], ...] = ()  #: the keys of each within `x`
-    has_labels: bool = False
+    labels: tuple[tuple[str | int, ...], ...] = ()  #: the keys of each within `y`
+    unused: tuple[str, ...] = ()  #: inputs that the step never reads, by their names in the audit
     #: The narrowest float that the model casts each input to, by the input's name in the audit.
     casts: Mapping[str, str] = field(default_factory=dict)
-    class_weight: Mapping[Any, float] | None = None
+    entries: Mapping[str, Entry | None] = field(default_factory=dict)  #: None if it is not plain
+    class_weight: Mapping[int, float] | None = None
     reconstructs: bool = False  #: the labels are the inputs, as for an autoencoder

@@ -7,7 +7,9 @@ measurement, and it wrecks the mean and deviation that normalisation uses.
 data without them. One that stands far apart is an error if it is a usual placeholder, or if it
 recurs and is round or vastly out of range. A value proven so in one column is a placeholder in
 every column where it lies outside the other values. A recurring extreme that may be a cap is a
-warning. 0 and -1 are taken as real, and so are a label's codes for "ignore", such as -100 and 255.
+warning. So is 0 in a column of measurements that otherwise keep well clear of it, such as blood
+pressure, and in columns whose zeros fall in the same rows. Any other 0 or -1 is taken as real, and
+so are a label's codes for "ignore", such as -100 and 255.
 
 **Limit.** A placeholder inside the range of the real values cannot be told from them.
 
@@ -15,7 +17,6 @@ warning. 0 and -1 are taken as real, and so are a label's codes for "ignore", su
 """
 
 from collections.abc import Iterator, Mapping
-from copy import deepcopy
 from functools import partial
 
 import numpy as np
@@ -23,10 +24,12 @@ import numpy as np
 from datacheck.arrays import Array
 from datacheck.checks.advice import code
 from datacheck.checks.advice.pictures import Maps
-from datacheck.checks.advice.placeholders import origin, placeholders
+from datacheck.checks.advice.placeholders import may_be_placeholders, origin, placeholders
 from datacheck.checks.advice.places import features_of, place
+from datacheck.checks.advice.zeros import unmeasured
 from datacheck.findings import Finding, Severity
 from datacheck.scan.feature import Feature, void_cells
+from datacheck.scan.lanes import Lanes, has_columns
 from datacheck.scan.runner import Scan
 from datacheck.scan.split import Split
 from datacheck.scan.tally import Tally
@@ -38,18 +41,24 @@ RANK = 50
 
 #: For a feature and a severity: each placeholder, with a flag for each lane in which it is one.
 Suspects = dict[tuple[str, Severity], dict[float, Array]]
+Verdicts = dict[tuple[str, int], dict[float, Severity]]  #: by feature and lane
 
 
 def judge(scan: Scan) -> Iterator[Finding]:
     suspects, maps = _suspects(scan), Maps("placeholder")
+    alike: dict[frozenset[float], list[str]] = {}
+    for (name, _), values in suspects.items():
+        alike.setdefault(frozenset(values), []).append(name)
     for split in scan.splits.values():
         for (name, severity), tally in _locate(split, suspects).items():
             feature, values, samples = split.features[name], suspects[name, severity], tally.samples
             literals = [literal(value, feature.dtype) for value in values]
-            what = (
-                f"the {'placeholder' if severity == 'error' else 'lone extreme'} {listed(literals)}"
-            )
-            alike = [key[0] for key, other in suspects.items() if other.keys() == values.keys()]
+            noun = "placeholder" if severity == "error" else "lone extreme"
+            what = f"the {'unlikely value' if 0 in values else noun} {listed(literals)}"
+            # Zeros are real in an array's other columns.
+            columns = np.flatnonzero(values[0]).tolist() if 0 in values and feature.shape else []
+            if columns:
+                what += f" in column{'s' * (len(columns) > 1)} {listed(map(str, columns), 12)}"
             yield Finding(
                 severity=severity,
                 split=split.name,
@@ -61,7 +70,14 @@ def judge(scan: Scan) -> Iterator[Finding]:
                 + (f", in {counted(len(samples), 'sample')}" if feature.shape else ""),
                 where=place(split, samples[0], tally.first_cell),
                 cause=_cause(feature, next(iter(values)), severity),
-                fix=_fix(name, feature, literals, alike, scan.plan.is_label(name)),
+                fix=_fix(
+                    name,
+                    feature,
+                    literals,
+                    alike[frozenset(values)],
+                    columns,
+                    scan.plan.is_label(name),
+                ),
                 evidence=maps.of(split, name, samples[0], partial(holds, values)),
             )
 
@@ -80,23 +96,36 @@ def _suspects(scan: Scan) -> Suspects:
             if name in merged:
                 merged[name].merge(feature.values)
             else:
-                merged[name] = deepcopy(feature.values)
+                merged[name] = Values(feature.values.lanes.copy())
 
-    lanes = {
-        (name, lane): values.lane(lane).extremes()
-        for name, values in merged.items()
-        for lane in range(len(values.lanes))
+    lanes = Lanes.of(merged)
+    ends = np.stack([lanes.low, lanes.high], axis=1)
+    is_label = np.array([scan.plan.is_label(name) for name in lanes.names], bool)
+
+    def verdicts(is_judged: Array, proven: set[float]) -> Verdicts:
+        found = {}
+        for name, lane in zip(lanes.names[is_judged], lanes.indices[is_judged], strict=True):
+            extremes = merged[name].lane(lane).extremes()
+            if scan.plan.is_label(name) and merged[name].whole:
+                extremes = {value: n for value, n in extremes.items() if value not in (-100, 255)}
+            found[name, int(lane)] = placeholders(extremes, proven)
+        return found
+
+    may_hold = may_be_placeholders(ends, lanes.records["end_counts"][..., 0]).any(axis=1) | is_label
+    found = verdicts(may_hold, set())
+    if proven := {value for each in found.values() for value in each if each[value] == "error"}:
+        found = verdicts(may_hold | np.isin(ends, list(proven)).any(axis=1), proven)
+    columns = {
+        name: merged[name]
+        for name, feature in scan.training.features.items()
+        if name in merged and name in scan.plan.traits and scan.plan.is_input(name)
+        if has_columns(feature) and len(feature.values.lanes) == len(merged[name].lanes)
     }
-    for (name, _), extremes in lanes.items():
-        if scan.plan.is_label(name) and merged[name].whole:
-            for ignored in (-100, 255):
-                extremes.pop(ignored, None)
-    found = {key: placeholders(extremes, ()) for key, extremes in lanes.items()}
-    proven = {value for each in found.values() for value in each if each[value] == "error"}
+    for key in unmeasured(columns, scan.training.reference):
+        found.setdefault(key, {})[0.0] = "warning"
     suspects: Suspects = {}
-    for (name, lane), extremes in lanes.items():
-        verdicts = placeholders(extremes, proven) if proven & extremes.keys() else found[name, lane]
-        for value, severity in verdicts.items():
+    for (name, lane), severities in found.items():
+        for value, severity in severities.items():
             flags = np.zeros(len(merged[name].lanes), bool)
             suspects.setdefault((name, severity), {}).setdefault(value, flags)[lane] = True
     return suspects
@@ -129,6 +158,8 @@ def _locate(split: Split, suspects: Suspects) -> dict[tuple[str, Severity], Tall
 
 
 def _cause(feature: Feature, value: float, severity: Severity) -> str:
+    if value == 0:
+        return "The other values keep clear of zero, so it may stand for no measurement."
     if severity == "warning":
         return "The value recurs beyond all others. It is a cap, or else it stands for no data."
     known = f"This is {origin(value)}. " if origin(value) else ""
@@ -140,7 +171,14 @@ def _cause(feature: Feature, value: float, severity: Severity) -> str:
     )
 
 
-def _fix(name: str, feature: Feature, literals: list[str], alike: list[str], is_label: bool) -> str:
+def _fix(
+    name: str,
+    feature: Feature,
+    literals: list[str],
+    alike: list[str],
+    zero_columns: list[int],
+    is_label: bool,
+) -> str:
     values, array = f"[{', '.join(literals)}]", code.variable(name)
     if feature.tabular and is_label:
         return f"df = df[~df[{code.columns([name], '')}].isin({values}).any(axis=1)]"
@@ -151,13 +189,15 @@ def _fix(name: str, feature: Feature, literals: list[str], alike: list[str], is_
             "    df[name] = df[name].mask(bad).fillna(df[name][~bad].median())"
         )
     bad = f"np.isin({array}, np.array({values}, {array}.dtype))"
+    if zero_columns:
+        bad += f"\nbad &= ({array} != 0) | np.isin(range({feature.shape[-1]}), {zero_columns})"
     if is_label and len(feature.shape) < 2:
         return code.drop_samples(array, bad)
     if len(feature.shape) == 1 and len(feature.values.lanes) > 1:
         typical = f"np.ma.median(np.ma.array({array}, mask=bad), axis=0).filled(0)"
     else:
         typical = f"np.median({array}[~bad]) if not bad.all() else 0"
+    advice = "# Keep masks with np.ma.stack, and fill them before saving. To mend this copy:\n"
     return (
-        "# Keep masks with np.ma.stack, and fill them before saving. To mend this copy:\n"
-        f"bad = {bad}\n{array} = np.where(bad, {typical}, {array})"
+        f"{'' if zero_columns else advice}bad = {bad}\n{array} = np.where(bad, {typical}, {array})"
     )

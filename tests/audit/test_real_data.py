@@ -59,6 +59,16 @@ def test_adult(real_data):
         if each.split == "train"
     }
     assert gaps == {"1": 1836, "6": 1843, "13": 583}
+    [finding] = errors(report)
+    assert (finding.check, finding.feature, finding.count) == ("split-mismatch", "14", 16_281)
+
+
+def test_pima(real_data):
+    findings = found(audit(real_data / "pima"), "fill-values")
+
+    assert {each.severity for each in findings} == {"warning"}
+    zeros = {each.feature: each.count for each in findings}
+    assert zeros == {"1": 5, "2": 35, "3": 227, "4": 374, "5": 11}
 
 
 def test_red_wine(real_data, rng):

@@ -97,3 +97,21 @@ def test_a_cap_is_a_warning(rng):
         ).severity
         == "warning"
     )
+
+
+@pytest.mark.parametrize("wrap", [np.asarray, pd.DataFrame])
+def test_zeros_that_mean_missing_are_mended_and_counted_zeros_kept(rng, wrap):
+    x = np.column_stack(
+        [rng.poisson(1, 600), rng.normal(72, 12, 600), *(15 + rng.exponential(90, (2, 600)))]
+    )
+    x[:40, 1] = x[:200, 2] = 0
+    x[rng.random(600) < 0.3, 3] = 0
+    data = wrap(x.copy())
+
+    findings = found(audit(data), "fill-values")
+
+    assert {each.severity for each in findings} == {"warning"}
+    assert sum(each.count for each in findings) == 240
+    after = np.asarray(mended(findings[0], x=data, df=data)["df" if len(findings) > 1 else "x"])
+    assert after[:, 1:3].all()
+    assert np.array_equal(after[:, [0, 3]], x[:, [0, 3]])

@@ -121,7 +121,7 @@ def _has_seams(images: Array, given: Image, distances: _Distances) -> bool:
     """Unlike images that were joined end to end show as bands, even if they are only noise."""
     if given.is_planar or given.channels == 1:
         return False
-    rows = images.reshape(len(images), given.channels * given.height, given.width)
+    rows: Array = images.reshape(len(images), given.channels * given.height, given.width)
     rows = (
         np.nan_to_num(rows[:32], posinf=0, neginf=0).transpose(1, 0, 2).reshape(rows.shape[1], -1)
     )

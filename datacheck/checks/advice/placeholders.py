@@ -5,6 +5,9 @@ import re
 from collections.abc import Collection
 from itertools import product
 
+import numpy as np
+
+from datacheck.arrays import Array
 from datacheck.findings import Severity
 from datacheck.scan.values import EXTREMES
 
@@ -13,6 +16,8 @@ _FLOAT_LIMITS = (3.4028234663852886e38, 1.7976931348623157e308)
 #: No-data codes sit at a type's limit, or just inside it.
 _TYPE_LIMITS = (2**15 - 1, 2**16 - 1, 2**31 - 1, 2**32 - 1, 2**63 - 1, 2**64 - 1)
 _REPEATED = 3
+#: 0, -1 and their like are real values far more often than not.
+_LEAST = 50
 #: So many distinct other values show what the ordinary range is.
 _VARIED = 5
 
@@ -38,6 +43,14 @@ def placeholders(extremes: dict[float, int], proven: Collection[float]) -> dict[
     return best
 
 
+def may_be_placeholders(values: Array, counts: Array) -> Array:
+    """A quick screen of lanes' outermost values, which lets every suspect through."""
+    sizes = np.abs(values)
+    is_nines = np.isin(np.floor(sizes), 10.0 ** np.arange(2, 16) - 1)
+    is_limit = (sizes > _TYPE_LIMITS[0] - EXTREMES) & (sizes == np.floor(sizes))
+    return np.asarray((sizes >= _LEAST) & ((counts >= _REPEATED) | is_nines | is_limit))
+
+
 def origin(value: float) -> str | None:
     """Who writes this value, where that is known."""
     if math.isclose(value, 1e20, rel_tol=1e-6):
@@ -54,7 +67,7 @@ def _weight(found: dict[float, Severity]) -> tuple[int, int]:
 
 
 def _is_suspect(value: float, count: int) -> bool:
-    if abs(value) < 50:  # 0, -1 and their like are real values far more often than not.
+    if abs(value) < _LEAST:
         return False
     return count >= _REPEATED or _is_huge(value) or _is_nines(value) or _is_type_limit(value)
 

@@ -30,7 +30,7 @@ def match(file: File) -> Match:
 
 
 def read(files: list[File], options: Options) -> list[Source]:
-    depth = _class_depth(files)
+    depth = class_depth(files)
     passed_over = {}
     if depth is not None:
         strays = (file for file in files if len(file.folders) <= depth)
@@ -41,7 +41,7 @@ def read(files: list[File], options: Options) -> list[Source]:
     return [Source("images", shards, label=label, passed_over=passed_over)]
 
 
-def _class_depth(files: list[File]) -> int | None:
+def class_depth(files: list[File]) -> int | None:
     """Which of a file's folders names its class: the first in which the files differ."""
     depth = 0
     while True:

@@ -1,6 +1,7 @@
 """Arrays as Keras nests them: named for the audit, and converted for a forward pass."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 import keras
@@ -10,8 +11,10 @@ import tensorflow as tf
 from datacheck.errors import UsageError
 from datacheck.sources.live.tensors import plain
 from datacheck.sources.parts import INPUT
+from datacheck.training.hooks.batch import ROLES
 
 Path = tuple[str | int, ...]
+Data = tuple[Any, Any, Any]  #: x, y and sample_weight
 
 
 def leaves(structure: Any) -> list[tuple[Path, Any]]:
@@ -25,30 +28,67 @@ def input_name(path: Path) -> str:
     return ".".join(map(str, path if is_keyed else (INPUT, *path)))
 
 
-def input_of(feature: str, inputs: Sequence[str]) -> str | None:
-    """The input that holds a feature. A lone table's columns go by their own names."""
-    holders = (name for name in inputs if f"{feature}.".startswith(f"{name}."))
-    return max(holders, key=len, default=inputs[0] if len(inputs) == 1 else None)
-
-
-def for_audit(x: Any, y: Any, sample_weight: Any) -> tuple[Any, ...]:
-    """The same memory, masks and all. In `fit`, a list has one array for each input."""
-    if not leaves(x):
+def require_arrays(data: Data) -> None:
+    if not leaves(data[0]):
         raise UsageError("there is nothing to train on: x holds no array")
-    members = []
-    for role, member in (("x", x), ("y", y), ("sample_weight", sample_weight)):
-        named = {}
-        for path, leaf in leaves(member):
+    for role, member in zip(ROLES, data, strict=True):
+        for _, leaf in leaves(member):
             if not getattr(leaf, "shape", ()):
                 raise UsageError(
                     f"{role} holds a value of type {type(leaf).__name__} where fit takes an array; "
                     f"for a list of samples, pass np.array({role})"
                 )
+
+
+def for_audit(data: Data, other: Data) -> tuple[Any, ...]:
+    """The same memory, masks and all. In `fit`, a list has one array for each input.
+
+    A table keeps its columns, unless the `other` split holds the same cells without their names.
+    """
+    members = []
+    for role, member, counterpart in zip(ROLES, data, other, strict=True):
+        named, beside = {}, dict(leaves(counterpart))
+        for path, leaf in leaves(member):
+            names = set(columns(leaf))
+            if names and path in beside and names.isdisjoint(columns(beside[path])):
+                leaf = _cells(leaf)
             name = input_name(path) if role == "x" else ".".join(map(str, path))
             # Keras takes an xarray's first axis for the samples, whatever its name.
             named[name] = leaf.values if hasattr(leaf, "dims") else plain(leaf)
-        members.append(named if keras.tree.is_nested(member) else next(iter(named.values()), None))
+        is_lone = not keras.tree.is_nested(member)
+        members.append(next(iter(named.values()), None) if is_lone else named)
     return tuple(members)
+
+
+def nested_like(member: Any, template: Any, names: Sequence[str]) -> Any:
+    """Keras takes a list or a dict for the inputs or outputs with these `names`, split by split."""
+
+    def in_order(structure: Any) -> list[tuple[Path, Any]]:
+        found = leaves(structure)
+        if all(path and path[-1] in names for path, _ in found):
+            return sorted(found, key=lambda pair: names.index(str(pair[0][-1])))
+        return found
+
+    own, wanted = in_order(member), in_order(template)
+    if len(own) != len(wanted) or (isinstance(member, Mapping) and isinstance(template, Mapping)):
+        return member
+    placed = {path: leaf for (path, _), (_, leaf) in zip(wanted, own, strict=True)}
+    paths = (tuple(path) for path, _ in keras.tree.flatten_with_path(template))
+    return keras.tree.pack_sequence_as(template, list(map(placed.get, paths)))
+
+
+def columns(leaf: Any) -> list[str]:
+    """Of a table."""
+    return list(map(str, getattr(leaf, "column_names", None) or getattr(leaf, "columns", ())))
+
+
+def _cells(table: Any) -> Any:
+    """Columns of mixed types come out as objects."""
+    cells = np.asarray(table)
+    with suppress(TypeError, ValueError):
+        is_uniform = cells.dtype != object or all(isinstance(each, str) for each in cells.flat)
+        return cells if is_uniform else cells.astype(float)
+    return cells
 
 
 def count(x: Any) -> int:
@@ -62,9 +102,8 @@ def first_batch(data: Any, size: int) -> Any:
         if isinstance(leaf, tf.SparseTensor):
             return tf.sparse.slice(leaf, [0] * leaf.shape.rank, [size, *leaf.shape[1:]])
         if hasattr(leaf, "iloc"):
-            rows = leaf.iloc[:size].to_numpy()
-            is_mixed = rows.dtype == object and any(t.kind == "f" for t in np.ravel(leaf.dtypes))
-            return rows.astype(float if is_mixed else rows.dtype).reshape(len(rows), -1)
+            rows = _cells(leaf.iloc[:size])
+            return rows.reshape(len(rows), -1)
         return (leaf.tocsr() if hasattr(leaf, "tocsr") else leaf)[:size]
 
     def narrowed(leaf: Any) -> Any:

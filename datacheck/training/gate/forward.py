@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import textwrap
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -16,8 +17,9 @@ from keras.src.backend.common.global_state import get_global_attribute
 from keras.src.random.seed_generator import GLOBAL_SEED_GENERATOR
 
 from datacheck.errors import UsageError
-from datacheck.model_facts import Ending, Head, ModelFacts, Seen
+from datacheck.model_facts import Ending, Entry, Head, ModelFacts, Seen, Use
 from datacheck.training.gate import arrays, graph, losses
+from datacheck.training.gate.entry import entry_of
 from datacheck.training.gate.layers import Layers
 from datacheck.training.gate.randomness import RandomState
 from datacheck.training.hooks.batch import unpack
@@ -48,11 +50,9 @@ def facts_from(model: Any, get_batch: Callable[[], Any]) -> ModelFacts:
     x, y, _ = unpack(batch)
     facts = ModelFacts(
         inputs=tuple(path for path, _ in arrays.leaves(x)),
-        has_labels=y is not None,
+        labels=tuple(path for path, _ in arrays.leaves(y)),
         reconstructs=_reconstructs(x, y),
     )
-    if model._compile_loss is None and _overrides(model, "train_step"):
-        return replace(facts, unseen="the model has its own train_step, and no compiled loss")
     step = _Pass(model)
     try:
         with _as_if_first(model), warnings.catch_warnings(action="ignore"):
@@ -60,9 +60,19 @@ def facts_from(model: Any, get_batch: Callable[[], Any]) -> ModelFacts:
     except Exception as error:
         if _overrides(model, "train_step"):
             return replace(facts, unseen=f"its train_step could not be traced: {_said(error)}")
-        return replace(facts, failure=_said(error))
-    unseen = "the model calculates its own loss"
-    return replace(facts, heads=tuple(heads), casts=step.casts, unseen=unseen)
+        has_no_labels = y is None and model.loss is not None
+        return replace(
+            facts, failure="it has no labels for the loss" if has_no_labels else _said(error)
+        )
+    return replace(
+        facts,
+        heads=tuple(heads),
+        uses=tuple(step.uses),
+        unused=step.unused,
+        casts=step.casts,
+        entries=step.entries,
+        unseen="the model calculates its own loss",
+    )
 
 
 class _Pass:
@@ -70,13 +80,19 @@ class _Pass:
 
     def __init__(self, model: Any) -> None:
         self.casts: dict[str, str] = {}
+        self.entries: dict[str, Entry | None] = {}
+        self.uses: list[Use] = []
+        self.unused: tuple[str, ...] = ()
         self._model = model
+        self._known: set[Any] = set()  #: the operations of the losses that are understood
+        self._weights: list[Any] = []
         self._heads: list[Head] = []
         self._outputs: list[Any] = []
         self._labels: list[tuple[arrays.Path, Any]] = []
         self._layers = Layers(model)
         self._graph = None
         self._is_in_loss = False
+        self._is_own = _overrides(model, "train_step") or _overrides(model, "compute_loss")
 
     def heads_for(self, batch: Any) -> list[Head]:
         model, strategy = self._model, self._model.distribute_strategy
@@ -90,8 +106,7 @@ class _Pass:
         except Exception:
             if not model.run_eagerly or _overrides(model, "train_step"):
                 raise
-            with keras.StatelessScope():
-                outputs = self._run(batch)
+            outputs = self._run_eagerly(batch)
         else:
             if not any(map(_needs_values, self._heads)):
                 return self._heads
@@ -112,20 +127,52 @@ class _Pass:
             snapshot.restore()
         return [None] * len(self._heads)
 
+    def _run_eagerly(self, batch: Any) -> list[Any]:
+        snapshot = Snapshot(self._model, whole=False)
+        snapshot.add(self._model.metrics_variables)
+        if seeds := get_global_attribute(GLOBAL_SEED_GENERATOR):
+            snapshot.add([seeds.state])
+
+        def listen(layer: Any, call: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+            if isinstance(layer, keras.Layer):
+                snapshot.add_layer(layer)
+            return call(*args, **kwargs)
+
+        try:
+            with intercept(layer=listen, loss=self._hear):
+                self._begin(batch)
+                _loss_of(self._model, *unpack(batch))
+            return self._outputs
+        finally:
+            snapshot.restore()
+
+    def _begin(self, batch: Any) -> None:
+        _, y, sample_weight = unpack(batch)
+        self._heads, self._outputs, self._graph = [], [], current_graph()
+        self._labels, self._weights = arrays.leaves(y), keras.tree.flatten(sample_weight)
+
     @tf.autograph.experimental.do_not_convert  # type: ignore[untyped-decorator]
     def _run(self, batch: Any) -> list[Any]:
         model, (x, y, sample_weight) = self._model, unpack(batch)
-        self._heads, self._outputs, self._graph = [], [], current_graph()
-        self._labels = arrays.leaves(y)
+        self._begin(batch)
         with intercept(layer=self._layers.listen, loss=self._hear, update=lambda *_, **__: None):
             if _overrides(model, "train_step"):
                 _converted(model.train_step)(batch)
             else:
                 _converted(_loss_of)(model, x, y, sample_weight)
+        own = [op for op in self._operations() if op not in self._known]
+        self.uses = list(graph.uses(own, self._layers))
+        unused = [path for path, tensor in arrays.leaves(x) if not graph.is_read(tensor)]
+        if len(unused) < len(arrays.leaves(x)):
+            self.unused = tuple(map(arrays.input_name, unused))
         self.casts = {
             arrays.input_name(path): graph.narrowest_cast(tensor)
             for path, tensor in arrays.leaves(x)
             if tf.is_symbolic_tensor(tensor) and tensor.dtype.is_floating
+        }
+        self.entries = {
+            arrays.input_name(path): entry_of(tensor) if tf.is_symbolic_tensor(tensor) else None
+            for path, tensor in arrays.leaves(x)
         }
         return self._outputs
 
@@ -144,18 +191,24 @@ class _Pass:
         if self._is_in_loss or not is_plain:
             return call(y_true, y_pred, *args, **kw)
         head, before = self._head(loss, y_true, y_pred), self._operations()
+        weights = kw.get("sample_weight", args[0] if args else None)
+        if weights is not None and not any(weights is each for each in self._weights):
+            head = replace(head, is_masked=head.is_masked or self._is_own)
         self._is_in_loss = True
         try:
             value = call(y_true, y_pred, *args, **kw)
         except Exception:
-            if not (head.has_text_labels or (head.family and head.shape != head.label_shape)):
+            is_unlike = head.family and (head.is_sparse or head.shape != head.label_shape)
+            if not (head.has_text_labels or is_unlike):
                 raise
             # The checks can say better than Keras what is wrong with these labels.
             value = tf.cast(tf.reduce_sum(y_pred), loss.dtype)
         finally:
             self._is_in_loss = False
-        if head.family is None and tf.is_symbolic_tensor(y_true):
-            inside = self._operations()[len(before) :]
+        inside = self._operations()[len(before) :]
+        if head.family:
+            self._known.update(inside)
+        elif tf.is_symbolic_tensor(y_true):
             head = replace(head, broadcasts=graph.broadcasts(inside, y_true))
         self._heads.append(head)
         self._outputs.append(y_pred if current_graph() is self._graph else None)
@@ -165,7 +218,6 @@ class _Pass:
         name, family, arguments = losses.identify(loss)
         source = graph.source_of(y_true)
         is_masked = getattr(y_pred, "_keras_mask", None) is not None
-        is_own = _overrides(self._model, "train_step") or _overrides(self._model, "compute_loss")
         return Head(
             loss=name,
             family=family,
@@ -178,7 +230,7 @@ class _Pass:
             label_shape=tuple(y_true.shape),
             label=next((path for path, tensor in self._labels if tensor is source), None),
             keeps_logits=hasattr(y_pred, "_keras_logits") and y_pred.dtype == loss.dtype,
-            is_masked=is_masked or (is_own and loss.reduction in (None, "none")),
+            is_masked=is_masked or (self._is_own and loss.reduction in (None, "none")),
             has_text_labels=y_true.dtype == tf.string,
         )
 
@@ -226,7 +278,7 @@ def _needs_values(head: Head) -> bool:
 def _seen(output: Any, head: Head) -> Seen | None:
     if not floats(output) or not (values := np.asarray(cells(output))).size:
         return None
-    has_classes = bool(head.family and head.family.is_categorical and (head.width or 0) > 1)
+    has_classes = bool(head.is_categorical and (head.width or 0) > 1)
     sums_to_one = has_classes and np.allclose(values.sum(head.class_axis), 1, rtol=0, atol=1e-4)
     return Seen(float(values.min()), float(values.max()), bool(sums_to_one and values.min() > 0))
 
@@ -238,6 +290,10 @@ def _reconstructs(x: Any, y: Any) -> bool:
 
 
 def _said(error: Exception) -> str:
-    """Keras wraps the cause in colours and a list of arguments."""
-    text = re.sub(r"\x1b\[\d+m", "", str(error)).partition("Arguments received")[0]
-    return f"{type(error).__name__}: {' '.join(text.split())[-400:]}"
+    """AutoGraph wraps the cause in a traceback, and Keras in colours and a list of arguments."""
+    wrapped = getattr(error, "ag_error_metadata", None) or getattr(
+        error.__context__, "ag_error_metadata", None
+    )
+    text = wrapped.cause_message if wrapped else f"{type(error).__name__}: {error}"
+    text = re.sub(r"\x1b\[\d+m", "", text).partition("Arguments received")[0]
+    return textwrap.shorten(text, 400)

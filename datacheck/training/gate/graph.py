@@ -11,16 +11,21 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from datacheck.model_facts import Ending
+from datacheck.model_facts import ROUNDING, Ending, Use
 from datacheck.training.gate.layers import Layers
 
 #: These move or copy their first input's values, and change none.
-_MOVES = frozenset(
+MOVES = frozenset(
     {"Identity", "Cast", "Reshape", "Squeeze", "ExpandDims", "Transpose", "StridedSlice", "Slice"}
     | {"EnsureShape", "CheckNumerics", "Unpack", "BatchToSpaceND", "DepthToSpace"}
 )
 #: These also keep every value, in its order.
 _RESHAPES = frozenset({"Identity", "Cast", "Reshape", "Squeeze", "ExpandDims"})
+_COPIES = MOVES | {"Tile", "BroadcastTo", "ResizeNearestNeighbor"}
+#: These give values between the least and the greatest of their input's.
+_POOLS = frozenset(
+    {"Max", "Mean", "MaxPool", "AvgPool", "MaxPool3D", "AvgPool3D", "ResizeBilinear"}
+)
 _ACTIVATIONS = {
     "Relu": ("relu", 0, inf),
     "Relu6": ("relu", 0, 6),
@@ -48,13 +53,18 @@ def ending_of(tensor: Any, layers: Layers, depth: int = 0) -> Ending:
     """Walk back to the last activation, carrying its range through any constant arithmetic."""
     if not isinstance(tensor, tf.Tensor) or depth > _DEEPEST:
         return Ending()
-    if (value := _constant(tensor)) is not None:
+    if (value := constant(tensor)) is not None:
         return Ending(low=value, high=value)
-    op = source_of(tensor, _MOVES).op
+    op = source_of(tensor, _COPIES).op
 
     def behind(index: int) -> Ending:
         return ending_of(op.inputs[index], layers, depth + 1)
 
+    if layers.is_recurrent_tanh(op):
+        removal = f"# End the model with a Dense layer, after {layers.name(op)!r}."
+        return Ending(activation="tanh", low=-1, high=1, layer=layers.name(op), removal=removal)
+    if op.type in _POOLS:
+        return replace(behind(0), is_pooled=True)
     if op.type in _ACTIVATIONS:
         activation, low, high = _ACTIVATIONS[op.type]
         ending = Ending(activation=activation, low=low, high=high, layer=layers.name(op))
@@ -75,7 +85,7 @@ def ending_of(tensor: Any, layers: Layers, depth: int = 0) -> Ending:
 
 
 def _calculated(op: Any, behind: Callable[[int], Ending]) -> Ending:
-    left, right = map(_constant, op.inputs)
+    left, right = map(constant, op.inputs)
     if right is not None and (right or op.type not in ("Mul", "RealDiv")):
         ending = behind(0)
         ends = [_ARITHMETIC[op.type](end, right) for end in (ending.low, ending.high)]
@@ -103,7 +113,7 @@ def _joined(branches: Iterable[Ending]) -> Ending:
     )
 
 
-def _constant(tensor: Any) -> float | None:
+def constant(tensor: Any) -> float | None:
     value = tf.get_static_value(source_of(tensor))
     return float(np.ravel(value)[0]) if value is not None and np.size(value) == 1 else None
 
@@ -113,6 +123,40 @@ def source_of(tensor: Any, through: frozenset[str] = _RESHAPES) -> Any:
     while tf.is_symbolic_tensor(tensor) and tensor.op.type in through:
         tensor = tensor.op.inputs[0]
     return tensor
+
+
+def uses(ops: Iterable[Any], layers: Layers) -> Iterator[Use]:
+    """What the cross-entropies among these operations take, whoever wrote them."""
+    for op in ops:
+        scope = op.name.rpartition("/")[0].rpartition("/")[2]
+        if op.type.endswith("SoftmaxCrossEntropyWithLogits"):
+            yield Use(ending_of(op.inputs[0], layers), "logits")
+        elif scope.startswith("logistic_loss") and op.type in ("GreaterEqual", "Abs"):
+            yield Use(ending_of(op.inputs[0], layers), "logits", is_binary=True)
+        elif op.type == "Log" and (chances := _clipped(op.inputs[0])) is not None:
+            yield Use(ending_of(chances, layers), "probabilities")
+
+
+def _clipped(tensor: Any) -> Any:
+    """What was clipped to just inside 0 to 1 to make this tensor, if anything was."""
+    for kind, bound in (("Maximum", 0), ("Minimum", 1)):
+        op = source_of(tensor).op
+        if op.type != kind or (end := constant(op.inputs[1])) is None:
+            return None
+        if abs(end - bound) > ROUNDING:
+            return None
+        tensor = op.inputs[0]
+    # Keras's categorical loss first divides by the sum.
+    is_shared_out = tensor.op.type == "RealDiv" and tensor.op.inputs[1].op.type == "Sum"
+    is_own_sum = is_shared_out and tensor.op.inputs[1].op.inputs[0] is tensor.op.inputs[0]
+    return tensor.op.inputs[0] if is_own_sum else tensor
+
+
+def is_read(tensor: Any) -> bool:
+    """Whether anything is made from an input."""
+    if not tf.is_symbolic_tensor(tensor):
+        return True
+    return any(op.type not in _RESHAPES or is_read(op.outputs[0]) for op in tensor.consumers())
 
 
 def narrowest_cast(tensor: Any) -> str:

@@ -1,71 +1,72 @@
 """What the audit has settled, as arguments for the guard.
 
 The extremes that one pass saw are no rule: augmented or endless data may rightly go beyond them.
-Only what the loss itself demands is.
+Only what a schema declares is, and what the loss itself demands.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from math import inf
 from typing import Any
 
-from datacheck.model_facts import ROUNDING, Head, ModelFacts
+from datacheck.model_facts import ROUNDING, ModelFacts, input_of
 from datacheck.report import Report
-from datacheck.training.gate.arrays import Path, input_name, input_of
+from datacheck.training.gate.arrays import input_name
+from datacheck.training.hooks.batch import Rules, name_of
+
+Range = tuple[str, float, float]
 
 
-def guard_arguments(
-    report: Report, model: ModelFacts, declared: Mapping[str, Any]
-) -> dict[str, Any]:
-    """The user's own `declared` arguments come on top."""
-    ranges = {} if "y" in (declared.get("ranges") or {}) else _label_ranges(report, model)
-    allowed = declared.get("allow", ())
+def guard_arguments(report: Report, model: ModelFacts, own: Mapping[str, Any]) -> dict[str, Any]:
+    """The user's `own` arguments come on top."""
+    given = Rules(own.get("ranges"), own.get("allow", ()))
+    ranges: dict[str, tuple[float, float]] = {}
+    for name, low, high in (*_of_schema(report, model), *_of_losses(report, model)):
+        if name.partition("[")[0] not in given.ranges:
+            least, most = ranges.get(name, (-inf, inf))
+            ranges[name] = max(low, least), min(high, most)
     return {
-        **declared,
-        "ranges": ranges | dict(declared.get("ranges") or {}),
-        "allow": {*([allowed] if isinstance(allowed, str) else allowed), *_waived(report, model)},
+        **own,
+        "ranges": ranges | given.ranges,
+        "allow": {*given.allow, *_unchecked(report, model)},
     }
 
 
-def _label_ranges(report: Report, model: ModelFacts) -> dict[str, tuple[float, float]]:
+def _of_schema(report: Report, model: ModelFacts) -> Iterator[Range]:
+    """A table's columns need none: `fit` takes tables only as arrays, which are audited whole."""
+    names = {input_name(path): name_of("x", path) for path in model.inputs}
+    for path in model.labels:
+        names[".".join(map(str, (report.label, *path)))] = name_of("y", path)
+    let_through = {each.feature for each in report.findings if each.check == "schema"}
+    for feature, (low, high) in report.ranges.items():
+        if feature in names and feature not in let_through:
+            yield names[feature], -inf if low is None else low, inf if high is None else high
+
+
+def _of_losses(report: Report, model: ModelFacts) -> Iterator[Range]:
     features = next(iter(report.splits.values())).features
     is_weighted = model.class_weight or any(each.role == "weight" for each in features.values())
-    # A label with no weight may be anything, and so may one that was let through.
-    if is_weighted or any(each.check == "invalid-labels" for each in report.findings):
-        return {}
-    taken = {_guard_name("x", path) for path in model.inputs}
-    ranges = {
-        _guard_name("y", head.label): bounds
-        for head in model.heads
-        if head.label is not None and not head.is_masked and (bounds := _bounds(head))
-    }
-    return {name: bounds for name, bounds in ranges.items() if name not in taken}
+    if any(each.check == "invalid-labels" for each in report.findings):
+        return
+    for head in model.heads:
+        if head.label is None or head.is_masked:
+            continue
+        name, (low, high) = name_of("y", head.label), head.label_range
+        if head.is_sparse:
+            ignored = head.arguments.get("ignore_class", 0)
+            yield name, min(low, ignored), max(high, ignored)
+        # A label with no weight may be anything, unless it is a class, which is looked up.
+        elif not is_weighted and (low, high) != (-inf, inf):
+            yield name, low - ROUNDING, high + ROUNDING
 
 
-def _bounds(head: Head) -> tuple[float, float] | None:
-    low, high = head.label_range
-    if (low, high) == (-inf, inf):
-        return None
-    if head.family and head.family.is_sparse:
-        ignored = head.arguments.get("ignore_class", 0)
-        return min(low, ignored), max(high, ignored)
-    return low - ROUNDING, high + ROUNDING
-
-
-def _waived(report: Report, model: ModelFacts) -> set[str]:
+def _unchecked(report: Report, model: ModelFacts) -> Iterator[str]:
     """Data that may hold NaN or infinity. If one does harm, the loss or a gradient still stops."""
-    inputs = {input_name(path): _guard_name("x", path) for path in model.inputs}
-    names = set()
+    inputs = {input_name(path): name_of("x", path) for path in model.inputs}
+    yield from (inputs[name] for name in model.unused)
     for finding in report.findings:
         if finding.waived and finding.check in ("non-finite", "missing-values"):
             feature = report.splits[finding.split or ""].features.get(finding.feature or "")
             if feature and feature.role == "label":
-                names.add("y")
+                yield "y"
             elif holder := input_of(finding.feature or "", list(inputs)):
-                names.add(inputs[holder])
-    return names
-
-
-def _guard_name(role: str, path: Path) -> str:
-    if path and isinstance(path[-1], str):
-        return path[-1]
-    return role + "".join(f"[{key}]" for key in path)
+                yield inputs[holder]

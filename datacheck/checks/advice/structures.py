@@ -1,0 +1,90 @@
+"""Features that one split lacks, or holds in another kind or shape."""
+
+from collections.abc import Iterator
+
+from datacheck.checks.advice import code
+from datacheck.checks.advice.mismatches import Mismatch, held
+from datacheck.scan.feature import Feature
+from datacheck.scan.runner import Scan
+from datacheck.scan.split import Split
+from datacheck.wording import listed
+
+_KINDS = {"number": "numbers", "text": "text", "time": "times"}
+
+
+def lacking(scan: Scan, split: Split) -> Iterator[Mismatch]:
+    plan, training = scan.plan, scan.training
+    names = [
+        name
+        for name, feature in training.features.items()
+        if name not in split.features and plan.is_input(name) and name not in plan.aliases
+        if not feature.missing.count
+    ]
+    # A test set often comes without its labels, and nothing may have said which those are.
+    has_labels = any(map(plan.is_label, split.features))
+    if len(names) > (0 if plan.label else 1):
+        drop = f"{training.name} = {training.name}.drop(columns={code.columns(names, '[...]')})"
+        yield Mismatch(
+            names[0] if len(names) == 1 else None,
+            f"lack {listed(names)}, which every training sample has",
+            "A column was renamed or dropped in one split, or the splits were encoded apart.",
+            "# Give it to every split or, if training does not use it, name it with --drop."
+            + (f"\n{drop.replace('df.', f'{training.name}.')}" if code.is_table(scan) else ""),
+            "error" if has_labels else "warning",
+        )
+
+
+def other_kind(split: Split, name: str, usual: Feature) -> Mismatch | None:
+    own = split.features[name]
+    if not usual.kinds or not own.kinds or usual.kinds & own.kinds:
+        return None
+    return Mismatch(
+        name,
+        f"hold {_KINDS[own.kind]}, where training holds {_KINDS[usual.kind]}",
+        "Only one split was encoded, or a stray value made a whole column read as text.",
+        "# Parse and encode every split with the same code.",
+        "warning" if "time" in (own.kind, usual.kind) else "error",
+    )
+
+
+def other_shape(scan: Scan, split: Split, name: str, usual: Feature) -> Mismatch | None:
+    own = split.features[name]
+    known, found = ([axis for axis in each.shape if axis != 1] for each in (usual, own))
+    if not usual.kinds or not own.kinds or known == found or [None] in (known, found):
+        return None
+    if len(known) == len(found):
+        axes = [
+            at for at, (a, b) in enumerate(zip(known, found, strict=True)) if a and b and a != b
+        ]
+        # A lone sample is a whole series or scene, whose length is its own.
+        if not axes or min(split.size, scan.training.size) == 1:
+            return None
+    elif scan.plan.model and scan.plan.is_label(name):
+        return None  # invalid-labels knows what the loss expects.
+    target = held(split, name)
+    if None not in usual.shape and usual.shape == own.shape[1:] + own.shape[:1]:
+        fix = f"{target} = np.moveaxis({target}, 1, -1)"
+    elif None not in usual.shape and usual.shape == own.shape[-1:] + own.shape[:-1]:
+        fix = f"{target} = np.moveaxis({target}, -1, 1)"
+    elif 1 in (len(known), len(found)) and usual.cells * own.size == own.cells * usual.size:
+        fix = f"{target} = {target}.reshape{(-1, *usual.shape)}"
+    else:
+        fix = "# Crop, pad and encode every split with the same code and the same settings."
+    is_free = len(known) == len(found) and "=" not in fix and _may_be_any_size(usual, own)
+    return Mismatch(
+        name,
+        f"have the shape {own.shape}, where training has {usual.shape}",
+        "The splits were resized, padded or encoded by different code.",
+        fix,
+        "warning" if is_free else "error",
+    )
+
+
+def _may_be_any_size(usual: Feature, own: Feature) -> bool:
+    """Tokens padded to each split's longest, or whole scenes beside training's crops."""
+    if len(usual.shape) == 1:
+        values = usual.values
+        return values.whole and values.high > 255 and values.zeros > 0.05 * values.count
+    if len(usual.values.lanes) != len(own.values.lanes):
+        return False
+    return own.cells / own.size >= 2 * usual.cells / usual.size

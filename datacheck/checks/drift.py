@@ -1,0 +1,161 @@
+"""A split whose values are spread unlike training's.
+
+**Why it matters.** Its score measures the shift as much as the model. That is right if use will
+shift too, and misleading if the split was only cut badly or drawn from another source.
+
+**What it finds.** A column, a category or a numeric label for which some range of values holds a
+share of one split that is 15 points above its share of the other; for images and series, the same
+in each sample's mean or deviation. Chance must not explain it: all columns together have a chance
+of 1 in 1,000. Where stored neighbours are alike, as in a time series, or `--group` names groups,
+a split counts for fewer samples, so ordinary wandering passes. Class labels are not
+compared.
+
+**Limit.** It judges a draw of up to 2,048 samples from each split, one feature at a time. Text with
+over 256 categories, and arrays from a loader that may augment, are not compared.
+
+**When to waive it.** The split is later, or from other sites, on purpose.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from datacheck.arrays import Array
+from datacheck.checks import Skipped
+from datacheck.checks.advice import code
+from datacheck.checks.advice.loaders import loaders_of
+from datacheck.checks.advice.mismatches import finite
+from datacheck.checks.split_mismatch import later_splits, mismatches
+from datacheck.findings import Finding
+from datacheck.scan import two_sample
+from datacheck.scan.comparison import Comparison, Pair, compare
+from datacheck.scan.feature import Feature
+from datacheck.scan.runner import Scan
+from datacheck.scan.split import Split
+from datacheck.scan.values import EXTREMES
+from datacheck.wording import brief, counted, percent
+
+RANK = 88
+
+_CHANCE, _LEAST_SHIFT, _SCREEN = 1e-3, 0.15, 0.1
+
+
+def judge(scan: Scan) -> Iterator[Finding]:
+    is_augmented = any(facts.is_augmented for facts in loaders_of(scan).values())
+    for split in later_splits(scan):
+        comparison = compare(scan, split)
+        told = {name for each in mismatches(scan, split) for name in (each.feature, *each.others)}
+        told |= {
+            name
+            for name, sides in comparison.features.items()
+            if (is_augmented and sides[1].shape)
+            or (scan.plan.is_label(name) and any(map(_holds_classes, sides)))
+        }
+        views = list(_views(comparison))
+        chance = _CHANCE / max(1, sum(len(pair.lanes) for _, pair in views))
+        for statistic, pair in views:
+            for at, others in _shifted(pair, told, chance):
+                name = pair.names[at]
+                told.add(name)
+                what = _change(comparison.features[name], statistic, pair.take(np.array([at])))
+                yield Finding(
+                    severity="warning",
+                    split=split.name,
+                    feature=name,
+                    count=split.size,
+                    total=split.size,
+                    samples=np.arange(split.size),
+                    message=what + f"; {counted(others, 'more column')} shifted too" * bool(others),
+                    cause="The splits come from different times, places or sources, or were cut "
+                    "from data in sorted order.",
+                    fix=_fix(scan, split),
+                )
+    if is_augmented and any(each.shape for each in scan.training.features.values()):
+        raise Skipped("a loader may augment at random, which shifts its values")
+
+
+def _holds_classes(label: Feature) -> bool:
+    values = label.values
+    is_few = values.whole and len(values.extremes()) < 2 * EXTREMES
+    is_numbered = values.whole and label.dtype.startswith(("int", "uint")) and values.low in (0, 1)
+    return label.kind == "text" or is_few or is_numbered
+
+
+def _views(comparison: Comparison) -> Iterator[tuple[str, Pair]]:
+    """Pairs with one number for each sample and lane."""
+    yield "value", comparison.columns
+    for pair in comparison.tensors:
+        if not (len(comparison.features[pair.names[0]][1].values.lanes) > len(pair.lanes)):
+            both = zip(
+                two_sample.summaries(pair.usual), two_sample.summaries(pair.other), strict=True
+            )
+            for statistic, (usual, other) in zip(("mean", "deviation"), both, strict=True):
+                yield (
+                    statistic,
+                    Pair(pair.names, pair.lanes, usual[:, None], other[:, None], pair.groups),
+                )
+
+
+def _shifted(pair: Pair, told: set[str | None], chance: float) -> list[tuple[int, int]]:
+    """Each feature's most shifted lane, and how many more of its lanes shifted."""
+    usual, other = pair.usual[:, 0], pair.other[:, 0]
+    lanes = np.flatnonzero(two_sample.moments_differ(usual, other, _SCREEN))
+    shifts = two_sample.distance(usual[:, lanes], other[:, lanes])
+    sizes = two_sample.present(usual[:, lanes]), two_sample.present(other[:, lanes])
+    is_large = shifts >= np.maximum(_LEAST_SHIFT, two_sample.critical(sizes, chance))
+    lanes, shifts = lanes[is_large], shifts[is_large]
+    worth = two_sample.independent(usual[:, lanes], other[:, lanes], pair.groups)
+    is_sure = shifts >= two_sample.critical(worth, chance)
+    found: dict[str, list[int]] = {}
+    for at in lanes[is_sure][np.argsort(-shifts[is_sure], kind="stable")]:
+        found.setdefault(pair.names[at], []).append(int(at))
+    return [(own[0], len(own) - 1) for name, own in found.items() if name not in told]
+
+
+def _change(sides: tuple[Feature, Feature], statistic: str, lane: Pair) -> str:
+    if sides[1].kind == "text":
+        known, own = (each.categories.counts or {} for each in sides)
+        totals = sum(known.values()), sum(own.values())
+        text = max(
+            sorted(known.keys() | own.keys()),
+            key=lambda each: abs(known.get(each, 0) / totals[0] - own.get(each, 0) / totals[1]),
+        )
+        return (
+            f"{text.decode(errors='replace')[:40]!r} is {percent(own.get(text, 0), totals[1])} of "
+            f"the samples, and {percent(known.get(text, 0), totals[0])} of training's"
+        )
+    noun = "column" if statistic == "value" else "channel"
+    is_part = sides[1].shape and (statistic == "value" or len(sides[1].values.lanes) > 1)
+    subject = "the value" if statistic == "value" else f"a sample's {statistic}"
+    subject += f" in {noun} {lane.lanes[0]}" * bool(is_part)
+    return f"{subject} is {_usually(lane.other)}, and in training {_usually(lane.usual)}"
+
+
+def _usually(draw: Array) -> str:
+    values = finite(draw)
+    low, high = np.quantile(values, [0.1, 0.9], method="nearest")
+    return f"{brief(values.mean())} on average (mostly {brief(low)} to {brief(high)})"
+
+
+def _fix(scan: Scan, split: Split) -> str:
+    advice = "# If the split is by time or by group on purpose, keep it and waive this."
+    if scan.options.time or scan.options.group:
+        return advice
+    advice += "\n# Otherwise draw the splits at random:\n"
+    variables = code.arrays(scan)[1]
+    if scan.dataset.is_cut and split.name == "val":
+        if code.is_table(scan):
+            return f"{advice}df = df.sample(frac=1, random_state=0)"
+        order = f"keep = np.random.default_rng(0).permutation(len({variables[0]}))"
+        return f"{advice}{order}\n{code.keep_only(variables)}"
+    first, second = scan.training.name, split.name
+    if code.is_table(scan):
+        return (
+            f"{advice}both = pd.concat([{first}, {second}]).sample(frac=1, random_state=0)\n"
+            f"{first}, {second} = both[: len({first})], both[len({first}) :]"
+        )
+    lines = [f"order = np.random.default_rng(0).permutation({scan.training.size + split.size})"]
+    for name in variables:
+        lines.append(f"both = np.concatenate([{name}_{first}, {name}_{second}])[order]")
+        lines.append(f"{name}_{first}, {name}_{second} = np.split(both, [{scan.training.size}])")
+    return advice + "\n".join(lines)

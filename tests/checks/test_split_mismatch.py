@@ -1,0 +1,179 @@
+import numpy as np
+import pandas as pd
+import pytest
+from PIL import Image
+
+from datacheck import audit
+from tests.fields import photographs
+from tests.findings import errors, found, mended, only
+
+CHECKS = "split-mismatch,drift"
+
+
+def normalised(x):
+    return (x / 255 - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]
+
+
+def measurements(rng, size):
+    return rng.normal([40, 170, 98_000, 0.004], [12, 9, 900, 0.001], (size, 4))
+
+
+def mends(train, val):
+    """The finding, and `val` after its fix, which must leave nothing to find."""
+    [finding] = audit(train, val, select=CHECKS).findings
+    scope = mended(finding, x_train=train, x_val=val, train=train, val=val.copy())
+    after = scope["val" if isinstance(val, pd.DataFrame) else "x_val"]
+    assert (finding.check, finding.severity, finding.split) == ("split-mismatch", "error", "val")
+    assert audit(train, after, select=CHECKS).findings == []
+    return finding, after
+
+
+PICTURES = {
+    "0-255 for 0-1": (lambda x: x / 255, lambda x: x),
+    "0-1 for 0-255": (lambda x: x, lambda x: x / 255),
+    "0-1 for -1 to 1": (lambda x: x / 127.5 - 1, lambda x: x / 255),
+    "0-255 for -1 to 1": (lambda x: x / 127.5 - 1, lambda x: x),
+    "-1 to 1 for 0-1": (lambda x: x / 255, lambda x: x / 127.5 - 1),
+    "BGR": (lambda x: x, lambda x: x[..., ::-1]),
+    "BGR, then normalised": (normalised, lambda x: normalised(x[..., ::-1])),
+    "channels first": (lambda x: x, lambda x: np.moveaxis(x, -1, 1)),
+    "flat": (lambda x: x, lambda x: x.reshape(len(x), -1)),
+}
+
+
+@pytest.mark.parametrize("name", PICTURES)
+def test_pictures_are_restored(rng, name):
+    (right, wrong), x = PICTURES[name], photographs(rng, 200, 20, 20)
+
+    finding, after = mends(right(x[:140]), wrong(x[140:]))
+
+    assert finding.count == 60
+    assert np.allclose(after, right(x[140:]), atol=1e-4)
+
+
+def test_two_pictures_are_enough_to_show_a_range(rng):
+    x = photographs(rng, 42)
+
+    mends(x[:40] / 255, x[40:])
+
+
+def test_pictures_of_many_sizes_are_read_again(rng):
+    x = [each[: 12 + at % 5] for at, each in enumerate(photographs(rng, 160, 16, 20))]
+
+    finding = only(audit(x[:100], [each[..., ::-1] for each in x[100:]]), "split-mismatch")
+
+    assert "BGR" in finding.cause
+
+
+ARRAYS = {
+    "metres": lambda x: x / [1, 100, 1, 1],
+    "every column times 1,000": lambda x: x * 1000,
+    "an odd factor": lambda x: x * [1, 1, 1, 473],
+    "another order": lambda x: x[:, [1, 0, 2, 3]],
+    "standardised alone": lambda x: (x - x.mean(0)) / x.std(0),
+}
+
+
+@pytest.mark.parametrize("name", ARRAYS)
+def test_columns_of_an_array(rng, name):
+    mends(measurements(rng, 400), ARRAYS[name](measurements(rng, 100)))
+
+
+def people(rng, size):
+    return pd.DataFrame(
+        {
+            "age": rng.integers(18, 90, size),
+            "warmth": rng.normal(12, 6, size),
+            "city": rng.choice(["New York", "Oslo"], size),
+            "label": rng.choice(["<=50K", ">50K"], size),
+        }
+    )
+
+
+TABLES = {
+    "kelvin": lambda df: df.assign(warmth=df.warmth + 273.15),
+    "Fahrenheit": lambda df: df.assign(warmth=df.warmth * 1.8 + 32),
+    "names swapped": lambda df: df.rename(columns={"age": "warmth", "warmth": "age"}),
+    "a full stop": lambda df: df.assign(label=df.label + "."),
+    "snake case": lambda df: df.replace("New York", "new_york"),
+}
+
+
+@pytest.mark.parametrize("name", TABLES)
+def test_columns_of_a_table(rng, name):
+    mends(people(rng, 600), TABLES[name](people(rng, 300)))
+
+
+def test_only_the_respelt_rows_are_counted(rng):
+    val = TABLES["snake case"](people(rng, 100))
+
+    finding = only(audit(people(rng, 300), val), "split-mismatch")
+
+    assert finding.samples.tolist() == np.flatnonzero(val.city == "new_york").tolist()
+
+
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        lambda df: df.drop(columns="age"),
+        lambda df: df.assign(city=(df.city == "Oslo") * 1),
+        lambda df: df.replace({"<=50K": "low", ">50K": "high"}),
+    ],
+)
+def test_another_form(rng, spoil):
+    assert (
+        only(audit(people(rng, 300), spoil(people(rng, 99))), "split-mismatch").severity == "error"
+    )
+
+
+@pytest.mark.parametrize(("classes", "spoil"), [(5, lambda y: y + 1), (2, lambda y: 2 * y - 1)])
+def test_classes_numbered_apart(rng, classes, spoil):
+    x, y = rng.normal(size=(500, 3)), rng.integers(classes, size=500)
+
+    finding = only(audit((x[:400], y[:400]), (x[400:], spoil(y[400:]))), "split-mismatch")
+
+    assert np.array_equal(mended(finding, y_val=spoil(y[400:]))["y_val"], y[400:])
+
+
+@pytest.mark.parametrize(("classes", "is_shifted"), [("ac", True), ("abd", True), ("ab", False)])
+def test_class_folders_that_number_a_class_differently(rng, tmp_path, classes, is_shifted):
+    for split, names in (("train", "abc"), ("val", classes)):
+        for name in names:
+            (tmp_path / split / name).mkdir(parents=True)
+            for at, image in enumerate(photographs(rng, 3, 8, 8)):
+                Image.fromarray(image).save(tmp_path / split / name / f"{at}.png")
+
+    findings = found(audit(tmp_path), "split-mismatch")
+
+    assert [each.severity for each in findings] == ["error"] * is_shifted
+    for each in findings:
+        mended(each)
+        assert found(audit(tmp_path), "split-mismatch") == []
+
+
+def halves(x):
+    return x[: len(x) * 3 // 4], x[len(x) * 3 // 4 :]
+
+
+LOOK_ALIKES = {
+    "growth": lambda rng: halves(np.exp(np.linspace(0, 18, 800) + rng.normal(0, 0.1, 800))),
+    "a large shift": lambda rng: (rng.normal(size=(400, 4)), rng.normal(40, 1, (100, 4))),
+    "a wider spread": lambda rng: (rng.normal(size=(400, 4)), rng.normal(2, 3, (100, 4))),
+    "a dry spell": lambda rng: [
+        rng.gamma(1, 2, (90, 9, 9)) * (rng.random((90, 9, 9)) < wet) for wet in (0.5, 0.002)
+    ],
+    "bright blue skies": lambda rng: (
+        photographs(rng, 99),
+        photographs(rng, 99)[..., ::-1] // 2 + 120,
+    ),
+    "a trailing axis": lambda rng: (rng.random((50, 9, 9)), rng.random((20, 9, 9, 1))),
+    "no test labels": lambda rng: (people(rng, 200), people(rng, 50).drop(columns="label")),
+    "signs": lambda rng: [pd.DataFrame({"a": rng.random(99), "b": g}) for g in ("A+", "A-")],
+    "sorted classes": lambda rng: [(rng.random((99, 3)), y + np.arange(99) % 2) for y in (0, 2)],
+    "whole scenes": lambda rng: (photographs(rng, 30, 16, 16), photographs(rng, 9, 48, 48)),
+}
+
+
+@pytest.mark.parametrize("name", LOOK_ALIKES)
+def test_look_alikes_are_no_error(rng, name):
+    assert errors(audit(*LOOK_ALIKES[name](rng), select=CHECKS)) == []
