@@ -31,6 +31,8 @@ _TWICE_A = np.uint32(2 * int(_A) % 2**32)
 _ODD, _HALF = np.uint64(0x9E3779B97F4A7C15), np.uint64(32)
 #: A key takes in further runs until it has seen this many changes of value.
 _RICH = 16
+#: A rank is this flag for a key that saw fewer, then the score, then some of the key.
+_POOR, _SCORE_AT = np.uint64(1 << 63), np.uint64(31)
 
 
 def anchors(block: Block, grid: Grid) -> Keyed:
@@ -149,7 +151,7 @@ def _choose(
     for sample in range(len(samples)):
         cells, best = samples[sample], ranks[sample]
         low, high = 0, (3 * ANCHORS << 31) // size
-        while low < 1 << 32 and best[last] == _NONE:
+        while low < 1 << 32 and best[last] >= _POOR:
             floor, band = np.uint32(low), np.uint32(min(high, 1 << 32) - 1 - low)
             for i in range(size - 2):
                 score = _score(cells[i], cells[i + 1], cells[i + 2])
@@ -161,7 +163,7 @@ def _choose(
                 for at in range(8 * word, 8 * word + 8):
                     if not flags[at] or at % width + run > width:
                         continue
-                    score = np.uint64(_score(cells[at], cells[at + 1], cells[at + 2])) << _HALF
+                    score = np.uint64(_score(cells[at], cells[at + 1], cells[at + 2])) << _SCORE_AT
                     if score > best[last]:
                         continue
                     key, changes, start = _ODD, 0, at
@@ -179,7 +181,8 @@ def _choose(
                             break
                         start += down
                     key = mix(key)
-                    rank, slot = score | key >> _HALF, 0
+                    rank, slot = score | key >> np.uint64(33), 0
+                    rank = rank if changes >= _RICH else rank | _POOR
                     for i in range(ANCHORS):
                         slot += best[i] < rank
                     if changes < least or slot > last or best[slot] == rank:

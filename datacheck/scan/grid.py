@@ -15,7 +15,7 @@ from datacheck.scan.plan import Plan
 from datacheck.sources.block import Block, Column
 
 LEAST_STEPS, MOST_CHANNELS = 6, 16
-_PIECE, _WIDE = 1 << 17, 64
+_PIECE, _WIDE = 1 << 19, 64
 #: Such as `load_lag_3`, `load(t-3)` and `t3`, or a bare number where a table has no header.
 _LAG = re.compile(r"(?i)(|.*lag[\W_]?|(?:.*[\W_])?t[\W_]?)([0-9]{1,6})(\D*)")
 
