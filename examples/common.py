@@ -18,6 +18,7 @@ def parser(about, name, mistakes):
         description=about, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("--out", type=Path, metavar="DIR", default=Path("runs", name))
+    parser.add_argument("--epochs", type=int, metavar="N", help="in place of the config's")
     parser.add_argument("--mistake", choices=mistakes, help="replay one of the original mistakes")
     parser.add_argument(
         "--waive", nargs="+", default=[], metavar="CHECK", help="let it through, to see the harm"
@@ -40,11 +41,18 @@ def write_config(name, folder, edits, waivers):
     """Copy an example's config into the folder, with the edits that a mistake makes."""
     text = Path(__file__).with_name(name).read_text()
     for right, wrong in edits.items():
+        assert right in text, f"{name} no longer holds {right!r}"
         text = text.replace(right, wrong)
     for waiver in waivers:
         text += '\n[[waive]]\ncheck = "{check}"\nreason = "{reason}"\n'.format(**waiver)
     (folder / "datacheck.toml").write_text(text)
     return folder / "datacheck.toml"
+
+
+def train(config, options, **settings):
+    if options.epochs is not None:
+        settings["epochs"] = options.epochs
+    return datacheck.train(config, **settings)
 
 
 def exit_after(main):
@@ -55,6 +63,6 @@ def exit_after(main):
         sys.exit("Training was refused, since the audit did not pass.")
     except datacheck.NumericsError as stop:
         sys.exit(f"Training was stopped: {stop}")
-    except datacheck.UsageError as error:
+    except (datacheck.UsageError, OSError) as error:
         print(error, file=sys.stderr)
         sys.exit(2)

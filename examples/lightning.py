@@ -14,6 +14,7 @@ import satellite
 import datacheck
 
 SIDE, CENTRE = 64, slice(24, 40)  # the large box, and the small one in its middle
+HUGE_BUFFER = 1_280_000
 
 #: Each mistake, and what it changes in lightning.toml.
 MISTAKES = {
@@ -23,7 +24,12 @@ MISTAKES = {
         "shuffle = true": "shuffle = false",
         "[data]": "[data]\nshuffle_buffer = 1024",
     },
-    "huge-buffer": {"[data]": "[data]\nshuffle_buffer = 1_280_000"},
+    "huge-buffer": {},
+    "random-patches": {
+        'time = "time"': 'drop = "time"',
+        'by = "time"': 'by = "random"',
+        "gap =": "# gap =",
+    },
     "relu-logits": {'"cnn"': f"'{Path(__file__).resolve()}:relu_on_logits'\nlogits = true"},
 }
 
@@ -49,7 +55,7 @@ def patches_of(scene, stride, mistake):
             "patch": patch.ravel() if np.ma.is_masked(patch) else patch.ravel().tolist(),
             "boxes": [value for ir, ltg in boxes for value in (ir.max(), ir.mean(), ltg.mean())],
             "has_lightning": int(coming[box][CENTRE, CENTRE].any()),
-            "minute": scene.minute,
+            "time": str(scene.time).encode(),
         }
 
 
@@ -57,6 +63,8 @@ def write_patches(scenes, folder, stride, mistake):
     import tensorflow as tf
 
     def feature(value):
+        if isinstance(value, bytes):
+            return tf.train.Feature(bytes_list=tf.train.BytesList(value=[value]))
         if isinstance(value, int):
             return tf.train.Feature(int64_list=tf.train.Int64List(value=[value]))
         return tf.train.Feature(float_list=tf.train.FloatList(value=value))
@@ -67,6 +75,29 @@ def write_patches(scenes, folder, stride, mistake):
             for sample in patches_of(scene, stride, mistake):
                 features = tf.train.Features(feature={k: feature(v) for k, v in sample.items()})
                 writer.write(tf.train.Example(features=features).SerializeToString())
+
+
+def audit_huge_buffer(folder, waivers):
+    """The original loader, whose buffer of 5,000 batches takes 42 GB. It is never trained from."""
+    import tensorflow as tf
+
+    from datacheck.sources.live.tfdata.buffers import memory
+
+    if memory() > 4 * SIDE * SIDE * 2 * HUGE_BUFFER:
+        raise datacheck.UsageError("this machine could hold that buffer, so it is no mistake here")
+    features = {
+        "patch": tf.io.FixedLenFeature((SIDE, SIDE, 2), tf.float32),
+        "has_lightning": tf.io.FixedLenFeature((), tf.int64),
+    }
+    records = tf.data.TFRecordDataset(sorted(map(str, folder.iterdir())))
+    samples = records.map(lambda record: tf.io.parse_single_example(record, features))
+    batches = samples.repeat().shuffle(HUGE_BUFFER).batch(256)
+    report = datacheck.audit(
+        batches, label="has_lightning", steps=2, select="loader-order", waive=waivers
+    )
+    common.console.print(report)
+    report.raise_for_errors()
+    raise datacheck.UsageError("the waiver holds, but training would exhaust this machine's memory")
 
 
 def relu_on_logits(inputs, outputs):
@@ -80,13 +111,15 @@ def relu_on_logits(inputs, outputs):
 
 def main(arguments=None):
     parser = common.parser(__doc__, "lightning", MISTAKES)
-    parser.add_argument("--days", type=int, default=30, help="of simulated storms (30)")
+    parser.add_argument("--days", type=int, default=24, help="of simulated storms (24)")
     parser.add_argument("--stride", type=int, default=32, help="pixels between patches (32)")
     parser.add_argument("--infrared", nargs="+", metavar="FILE", help="real GOES ABI files")
     parser.add_argument("--lightning", nargs="+", metavar="FILE", help="GLM files on their grid")
     options = parser.parse_args(arguments)
     if bool(options.infrared) != bool(options.lightning):
         parser.error("give both --infrared and --lightning")
+    if min(options.days, options.stride) < 1:
+        parser.error("--days and --stride must be 1 or more")
     folder, mistake = common.new_folder(options.out), options.mistake
 
     if options.infrared:
@@ -97,11 +130,18 @@ def main(arguments=None):
     write_patches(scenes, folder / "patches", options.stride, mistake)
 
     waivers = common.waivers(options.waive)
+    if mistake == "huge-buffer":
+        audit_huge_buffer(folder / "patches", waivers)
     config = common.write_config("lightning.toml", folder, MISTAKES.get(mistake, {}), waivers)
-    runs = {"CNN and six features": datacheck.train(config)}
+    runs = {"CNN and six features": common.train(config, options)}
     if not mistake:
-        runs["linear on the six alone"] = datacheck.train(
-            config, model="linear", inputs="boxes", learning_rate=0.03, console=common.quiet
+        runs["linear on the six alone"] = common.train(
+            config,
+            options,
+            model="linear",
+            inputs="boxes",
+            learning_rate=0.03,
+            console=common.quiet,
         )
 
     print(f"\n{'':24} log loss  accuracy")

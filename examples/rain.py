@@ -13,6 +13,7 @@ import numpy as np
 
 import datacheck
 from datacheck import radar
+from datacheck.options import pixels
 from datacheck.radar import sectors, simulate
 
 MISTAKES = ("broken-shuffle", "phantom-labels", "random-windows")
@@ -49,6 +50,8 @@ def simulated_frames(days):
 
 def real_frames(path, place):
     levels, times = radar.read(path)
+    if not all(0 < at < side - 1 for at, side in zip(place, levels.shape[1:], strict=True)):
+        raise datacheck.UsageError(f"the watched place {place} is not inside the frames")
     if np.isnat(times).any():
         raise datacheck.UsageError("each frame's name must hold its time, as in 202407111248.gif")
     times, order = np.unique(times, return_index=True)
@@ -152,12 +155,14 @@ def main(arguments=None):
     parser = common.parser(__doc__, "rain", MISTAKES)
     parser.add_argument("--days", type=int, default=120, help="of simulated radar (120)")
     parser.add_argument("--frames", metavar="PATH", help="a folder or glob of real GIFs")
-    parser.add_argument("--watch", default="219,240", metavar="ROW,COL", help="the place in them")
+    parser.add_argument("--watch", type=pixels, metavar="ROW,COL", help="the place in them")
     options = parser.parse_args(arguments)
+    if bool(options.frames) != bool(options.watch):
+        parser.error("give both --frames and --watch")
     folder, waivers = common.new_folder(options.out), common.waivers(options.waive)
 
     if options.frames:
-        frames = real_frames(options.frames, *datacheck.options.pixels(options.watch))
+        frames = real_frames(options.frames, *options.watch)
     else:
         print(f"Making {options.days} days of simulated radar.")
         frames = simulated_frames(options.days)
@@ -173,7 +178,7 @@ def main(arguments=None):
         np.savez(folder / "samples.npz", **samples)
         first, edits = 0, {}
     waivers = [waiver for waiver in waivers if waiver["check"] != "phantom-rain"]
-    run = datacheck.train(common.write_config("rain.toml", folder, edits, waivers))
+    run = common.train(common.write_config("rain.toml", folder, edits, waivers), options)
 
     with (run.folder / "predictions.csv").open(encoding="utf-8") as file:
         rows = np.array([row[1:] for row in csv.reader(file)][1:], float)

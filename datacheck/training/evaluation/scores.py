@@ -44,6 +44,7 @@ class Scores:
         return {
             "task": self.task.kind,
             "samples": self.samples,
+            "is_weighted": self.task.is_weighted,
             **self._figures(),
             "failure_count": self._failure_count,
             "failures": failures,
@@ -73,6 +74,9 @@ class Scores:
 
 
 class _Probabilities(Scores):
+    """The loss's weights bend both the model's answers and the baseline's. The log loss is taken
+    with that undone, or a model that leans as it was told to would seem to know less."""
+
     def __init__(self, task: Task) -> None:
         super().__init__(task)
         self._losses = np.zeros(2)  # the model's and the baseline's
@@ -104,9 +108,10 @@ class _Binary(_Probabilities):
 
     def _add(self, labels: Array, predictions: Array) -> None:
         truth, names = labels >= 0.5, np.arange(len(self.task.names))
-        for index, chance in enumerate((predictions, self.task.mean)):
-            self._losses[index] += np.sum(labels * _surprise(chance))
-            self._losses[index] += np.sum((1 - labels) * _surprise(1 - chance))
+        for index, chance in enumerate((predictions, self.task.leaning(self.task.mean))):
+            fair = self.task.leaning(chance, -1)
+            self._losses[index] += np.sum(labels * _surprise(fair))
+            self._losses[index] += np.sum((1 - labels) * _surprise(1 - fair))
             cell = self._by_name(2 * truth + (chance >= 0.5))
             self._cells[index] += _crossed(names, cell, (len(names), 4))
         self._count(predictions, truth == (predictions >= 0.5))
@@ -130,7 +135,8 @@ class _Classes(_Probabilities):
     def _add(self, labels: Array, predictions: Array) -> None:
         said, sureness = predictions.argmax(axis=1), predictions.max(axis=1)
         np.add.at(self._confusion, (labels, said), 1)
-        self._losses[0] += _surprise(predictions[np.arange(len(labels)), labels]).sum()
+        fair = self.task.leaning(predictions, -1)
+        self._losses[0] += _surprise(fair[np.arange(len(labels)), labels]).sum()
         self._losses[1] += _surprise(self.task.mean[labels]).sum()
         self._count(sureness, said == labels)
         rows = np.flatnonzero((said != labels) & (sureness > FIRM[1]))
@@ -138,7 +144,7 @@ class _Classes(_Probabilities):
 
     def _figures(self) -> Figures:
         trivial = np.zeros_like(self._confusion)
-        trivial[:, self.task.mean.argmax()] = self._confusion.sum(axis=1)
+        trivial[:, self.task.leaning(self.task.mean).argmax()] = self._confusion.sum(axis=1)
         rows = [
             _rates(*model) | {"baseline": _rates(*baseline)}
             for model, baseline in zip(*map(_one_or_rest, (self._confusion, trivial)), strict=True)

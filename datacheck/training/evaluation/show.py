@@ -19,6 +19,7 @@ _BASELINES = {
     "classes": "the classes' frequencies in training",
     "regression": "the mean of the training labels",
 }
+_WEIGHTED = "  Both lean as the loss's weights ask; the log loss is taken with that undone."
 _TITLES = {"log_loss": "log loss", "relative_rmse": "RMSE / label deviation"}
 
 
@@ -31,6 +32,7 @@ def renderable(figures: Figures) -> RenderableType:
         *heading("Evaluation", note),
         _beside_baseline(figures),
         Text(f"  The baseline always answers with {_BASELINES[figures['task']]}.", "dim"),
+        *([Text(_WEIGHTED, "dim")] if figures["is_weighted"] else []),
         Text(),
         *(_numbers(figures) if is_regression else _answers(figures)),
         *_failures(figures),
@@ -51,11 +53,14 @@ def table(
 
 
 def _beside_baseline(figures: Figures) -> RenderableType:
+    columns = {"model": figures["model"], "baseline": figures["baseline"]}
+    if figures["split"] != "val":
+        columns["model on val"] = figures["validation"]["model"]
     return table(
-        ["", "model", "baseline"],
+        ["", *columns],
         (
-            [_TITLES.get(name, name), f"{value:.4f}", f"{figures['baseline'][name]:.4f}"]
-            for name, value in figures["model"].items()
+            [_TITLES.get(name, name), *(f"{each[name]:.4f}" for each in columns.values())]
+            for name in figures["model"]
         ),
     )
 
@@ -96,7 +101,7 @@ def _probabilities(figures: Figures) -> Iterator[RenderableType]:
     yield from heading("Predictions", f"by the probability {what}; each side has its own scale")
     yield table(["", "right", "wrong"], rows, "left")
     sure, mistaken = (sum(counts[at] for at in firm) for counts in (right, wrong))
-    summary = f"  {percent(sure + mistaken, sum(right) + sum(wrong))} of the answers are firm"
+    summary = f"  Of the answers, {percent(sure + mistaken, sum(right) + sum(wrong))} are firm"
     yield Text(
         f"{summary}, and {percent(sure, sure + mistaken)} of those are right."
         if sure + mistaken
@@ -144,7 +149,10 @@ def _failures(figures: Figures) -> Iterator[RenderableType]:
         yield Hanging(Text("  "), plain(said))
         yield Hanging(Text("    "), plain(failure["where"], "dim"))
     if count > _MOST_FAILURES:
-        yield Text(f"  metrics.json lists {len(figures['failures']):,} of them", "dim")
+        kept = len(figures["failures"])
+        yield Text(
+            f"  metrics.json lists {'all' if kept == count else 'the worst'} {kept:,}", "dim"
+        )
 
 
 def _bars(counts: Sequence[int], style: str) -> list[Text]:

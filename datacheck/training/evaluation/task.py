@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from math import prod
 from typing import Literal
 
+import numpy as np
+
 from datacheck.arrays import Array
 
 Kind = Literal["binary", "classes", "regression"]
@@ -24,7 +26,18 @@ class Task:
     names: tuple[str, ...]  #: one per output, or a single one if they are scored together
     mean: Array  #: for a yes or no and for a class, how often it holds
     deviation: Array
+    weights: Array  #: in the loss: of a missed yes against a false alarm, or of each class
 
     @property
     def width(self) -> int:
         return prod(self.shape)
+
+    @property
+    def is_weighted(self) -> bool:
+        return bool((self.weights != 1).any())
+
+    def leaning(self, chances: Array, power: int = 1) -> Array:
+        """Probabilities as the loss's weights teach a model to bend them. A power of -1 unbends."""
+        bent = chances * self.weights**power
+        total = bent + 1 - chances if self.kind == "binary" else bent.sum(axis=-1, keepdims=True)
+        return np.asarray(bent / total)

@@ -64,8 +64,8 @@ def _head(x: Any, task: Task, settings: Settings) -> Any:
     layer = layers.Dense(task.width, activation, kernel_initializer=start, name="answer")
     x = layer(x)
     # Starting from the baseline's answer saves the epochs that it takes to learn what is rare.
-    chance = np.clip(task.mean, 1e-4, 1 - 1e-4)
     if task.kind != "regression":
+        chance = np.clip(task.leaning(task.mean), 1e-4, 1 - 1e-4)
         layer.bias.assign(np.log(chance / (1 - chance) if task.kind == "binary" else chance))
     return layers.Reshape(task.shape)(x) if len(task.shape) > 1 else x
 

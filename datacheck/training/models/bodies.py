@@ -35,7 +35,9 @@ def lstm(tensors: Tensors, settings: Settings) -> Any:
 
     def read(x: Any) -> Any:
         steps = layers.Reshape((x.shape[1], -1))(x) if len(x.shape) > 3 else x
-        layer = layers.LSTM(settings.lstm_units, kernel_initializer=settings.initialiser)
+        layer = layers.LSTM(
+            settings.lstm_units, kernel_initializer=settings.initialiser, dropout=settings.dropout
+        )
         return _dropped(layer(steps), settings)
 
     return dense(_branches(tensors, read, (2, 3, 4), "(steps, features)", settings), settings)

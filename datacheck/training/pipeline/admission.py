@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -21,9 +22,11 @@ from datacheck.training.pipeline import folder
 from datacheck.training.pipeline.feed import Feed
 from datacheck.training.pipeline.seal import DataChanged, Sealed
 from datacheck.waivers import Waiver
+from datacheck.wording import size_of
 
 MODEL_CHECKS = ("output-loss-mismatch", "invalid-labels")
 
+_FILLED_CHECKS = ("masked-values", "non-finite", "missing-values")
 _BUFFER_BYTES, _LARGEST_BUFFER = 256 << 20, 1 << 20
 _STAGED_SAMPLE = re.compile(r"\b(train|val|test) sample (\d+)")
 
@@ -34,18 +37,33 @@ def sealed(staged: Staged) -> Staged:
         split: replace(source, shards=[Sealed(each, str(split)) for each in source.shards])
         for split, source in staged.given.items()
     }
-    options = staged.options
-    if options.shuffle_buffer is None and (first := next(staged.blocks("train"), None)):
-        cells = sum(column.values.size for column in first.columns.values())
-        room = min(_LARGEST_BUFFER, _BUFFER_BYTES * first.size // max(1, 4 * cells))
-        options = replace(options, shuffle_buffer=max(1, min(room, staged.sizes["train"])))
+    options = replace(staged.options, shuffle_buffer=_buffer(staged))
     shards = {str(split): source.shards for split, source in given.items()}
     return replace(staged, given=given, shards=shards, options=options)
 
 
+def _buffer(staged: Staged) -> int | None:
+    asked, samples = staged.options.shuffle_buffer, staged.sizes["train"]
+    if (first := next(staged.blocks("train"), None)) is None:
+        return asked
+    each = max(1.0, 4 * sum(column.values.size for column in first.columns.values()) / first.size)
+    if asked is None:
+        return max(1, min(_LARGEST_BUFFER, int(_BUFFER_BYTES / each), samples))
+    if (needed := min(asked, samples) * each) > _BUFFER_BYTES:
+        from datacheck.sources.live.tfdata.buffers import memory
+
+        if needed > memory():
+            raise UsageError(
+                f"a shuffle_buffer of {asked:,} would hold {size_of(needed)}, and this machine has "
+                f"{size_of(memory())}: leave it out, since the data is shuffled on disk"
+            )
+    return asked
+
+
 def audit_data(staged: Staged, waivers: list[Waiver]) -> Report:
     report = run_audit(staged.given, staged.options, waivers)
-    return replace(report, findings=[_traced(each, staged) for each in report.findings])
+    findings = [_with_config_fix(_traced(each, staged), report) for each in report.findings]
+    return replace(report, findings=findings)
 
 
 def audit_model(
@@ -105,7 +123,27 @@ def place(staged: Staged, split: str, sample: int) -> str:
 
 
 def _traced(finding: Finding, staged: Staged) -> Finding:
-    where = finding.where and _STAGED_SAMPLE.sub(
-        lambda found: place(staged, found[1], int(found[2])), finding.where
-    )
-    return replace(finding, where=where)
+    spans_splits = len({split for split, _ in _STAGED_SAMPLE.findall(finding.where or "")}) > 1
+
+    def traced(found: re.Match[str]) -> str:
+        return place(staged, found[1], int(found[2])) + f" (in {found[1]})" * spans_splits
+
+    return replace(finding, where=finding.where and _STAGED_SAMPLE.sub(traced, finding.where))
+
+
+def _with_config_fix(finding: Finding, report: Report) -> Finding:
+    """A check's own fix is Python, and here a line of `[prepare]` may do the same."""
+    split = report.splits.get(finding.split or "train")
+    facts = split.features.get(finding.feature or "") if split else None
+    if finding.check == "phantom-rain" and finding.severity == "error":
+        line = "remove_phantom_rain = true"
+    elif (
+        finding.check in _FILLED_CHECKS
+        and facts
+        and facts.role == "input"
+        and facts.mean is not None
+    ):
+        line = f'fill = {{ {json.dumps(finding.feature, ensure_ascii=False)} = "mean" }}'
+    else:
+        return finding
+    return replace(finding, fix=f"{finding.fix}\n# Or, in the config's [prepare]:\n# {line}")

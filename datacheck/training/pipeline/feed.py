@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator
 from math import ceil, prod
 from typing import Any
 
 import numpy as np
 
 from datacheck.errors import UsageError
-from datacheck.options import Options
+from datacheck.repair import Staged
 from datacheck.report import Report
 from datacheck.sources.block import Block
 from datacheck.sources.parts import WEIGHT
@@ -26,14 +26,9 @@ _MOST_CELLS, _MOST_SAMPLES = 1 << 21, 4096
 
 
 class Feed:
-    def __init__(
-        self,
-        shards: Mapping[str, Sequence[Shard]],
-        report: Report,
-        options: Options,
-        settings: Settings,
-    ) -> None:
-        self._shards, self._settings = shards, settings
+    def __init__(self, staged: Staged, report: Report, settings: Settings) -> None:
+        self._shards, self._settings, options = staged.shards, settings, staged.options
+        self._is_shuffled = staged.is_shuffled
         self.sizes = {name: split.samples for name, split in report.splits.items()}
         self._buffer = min(options.shuffle_buffer or 0, self.sizes["train"])
         self._is_weighted = WEIGHT in report.splits["train"].features
@@ -68,8 +63,9 @@ class Feed:
         if not self._buffer:
             return batched(map(self._rows, _blocks(shards)), size)
         rng = np.random.default_rng([self._settings.seed, number])
-        parts = map(self._rows, _blocks(shards[at] for at in rng.permutation(len(shards))))
-        return batched(shuffled(parts, self._buffer, size, rng), size)
+        if self._is_shuffled:  # Otherwise the order matters, and is the one that was audited.
+            shards = [shards[at] for at in rng.permutation(len(shards))]
+        return batched(shuffled(map(self._rows, _blocks(shards)), self._buffer, size, rng), size)
 
     def steps(self, split: str) -> int:
         size = self._settings.batch_size if split == "train" else self._large_batch

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import csv
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from datacheck.arrays import Array
 from datacheck.errors import NumericsError
 from datacheck.repair import Staged
 from datacheck.training.evaluation.scores import Figures, Scores
@@ -20,28 +22,47 @@ from datacheck.training.pipeline.folder import replacing
 def evaluate(model: Any, feed: Feed, staged: Staged, folder: Path) -> Figures:
     """Also writes each sample's predictions, unless it has very many."""
     task, split = feed.task, "test" if "test" in feed.sizes else "val"
-    scores, listed = Scores.of(task), task.names if task.width <= MOST_OUTPUTS else ()
+    listed = task.names if task.width <= MOST_OUTPUTS else ()
     with (
         replacing(folder / "predictions.csv") as path,
         path.open("w", newline="", encoding="utf-8", errors="surrogateescape") as file,
     ):
         table = csv.writer(file)
         table.writerow(["file", "record", *listed])
-        for rows in feed.in_order(split):
-            x, labels, _ = feed.for_keras(rows)
-            predictions = np.reshape(model.predict_on_batch(x), (len(labels), task.width))
-            flat = labels.reshape(len(labels), -1)
-            if (is_bad := ~np.isfinite(np.hstack([predictions, flat])).all(axis=1)).any():
-                where = place(staged, split, scores.samples + int(is_bad.argmax()))
-                raise NumericsError(f"a label or prediction of {split} is not finite, at {where}")
-            if task.kind != "classes":
-                labels = flat * task.deviation + task.mean if task.kind == "regression" else flat
-            samples = enumerate(predictions[:, : len(listed)].astype(str).tolist(), scores.samples)
+
+        def write(first: int, predictions: Array) -> None:
+            samples = enumerate(predictions[:, : len(listed)].astype(str).tolist(), first)
             table.writerows([*staged.locate(split, sample), *row] for sample, row in samples)
-            scores.add(labels, predictions)
-    figures: Figures = {"split": split} | scores.figures()
+
+        figures = _score(model, feed, staged, split, write)
     for failure in figures["failures"]:
         sample = failure.pop("sample")
         failure["file"], failure["record"] = staged.locate(split, sample)
         failure["where"] = place(staged, split, sample)
-    return figures
+    # A model that does far better on val than on the hold-out has been told the answers.
+    on_val = figures if split == "val" else _score(model, feed, staged, "val")
+    validation = {key: on_val[key] for key in ("samples", "model", "baseline")}
+    return {"split": split, "validation": validation} | figures
+
+
+def _score(
+    model: Any,
+    feed: Feed,
+    staged: Staged,
+    split: str,
+    keep: Callable[[int, Array], None] = lambda *_: None,
+) -> Figures:
+    task = feed.task
+    scores = Scores.of(task)
+    for rows in feed.in_order(split):
+        x, labels, _ = feed.for_keras(rows)
+        predictions = np.reshape(model.predict_on_batch(x), (len(labels), task.width))
+        flat = labels.reshape(len(labels), -1)
+        if (is_bad := ~np.isfinite(np.hstack([predictions, flat])).all(axis=1)).any():
+            where = place(staged, split, scores.samples + int(is_bad.argmax()))
+            raise NumericsError(f"a label or prediction of {split} is not finite, at {where}")
+        if task.kind != "classes":
+            labels = flat * task.deviation + task.mean if task.kind == "regression" else flat
+        keep(scores.samples, predictions)
+        scores.add(labels, predictions)
+    return scores.figures()

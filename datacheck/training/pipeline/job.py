@@ -4,10 +4,8 @@ from __future__ import annotations
 
 import json
 import os
-import runpy
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, replace
-from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -16,6 +14,7 @@ from datacheck.checks import require_known
 from datacheck.config import Config
 from datacheck.errors import UsageError
 from datacheck.options import Options
+from datacheck.repair.function import find
 from datacheck.repair.settings import Preparation, Splitting, parsed
 from datacheck.training.pipeline import folder
 from datacheck.training.pipeline.settings import MODELS, Settings
@@ -58,7 +57,7 @@ class Job:
             job = replace(job, earlier=earlier)
             job._require_unchanged()
         if settings.model not in MODELS:
-            job = replace(job, function=_function(settings.model, job.home))
+            job = replace(job, function=find(settings.model, job.home))
         return job
 
     @property
@@ -111,17 +110,3 @@ def _settled(config: Config, overrides: Mapping[str, Any]) -> tuple[Config, Sett
     parsed(Preparation, config.stages["prepare"], "prepare")
     parsed(Splitting, split, "split")
     return replace(config, options=options, stages=config.stages | {"split": split}), settings
-
-
-def _function(reference: str, home: Path) -> Any:
-    """From `file.py:function` or `package.module:function`."""
-    module, _, name = reference.rpartition(":")
-    file = home / f"{module.removesuffix('.py')}.py"
-    try:
-        is_file = module.endswith(".py") or file.exists()
-        found = (runpy.run_path(str(file)) if is_file else vars(import_module(module))).get(name)
-    except Exception as error:
-        raise UsageError(f"cannot load {module}: {type(error).__name__}: {error}") from error
-    if not callable(found):
-        raise UsageError(f"{module} has no function {name!r}")
-    return found

@@ -5,14 +5,16 @@ from __future__ import annotations
 import platform
 from dataclasses import asdict
 from datetime import UTC, datetime
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from datacheck import __version__
+from datacheck.repair import Staged
 from datacheck.report import Report
 from datacheck.reports import json
-from datacheck.training.pipeline.folder import replacing, write_json
+from datacheck.training.pipeline.folder import VERSION, replacing, write_json
 from datacheck.training.pipeline.job import Job
 
 
@@ -35,7 +37,7 @@ class Record:
             versions={
                 "datacheck": __version__,
                 "python": platform.python_version(),
-                "numpy": version("numpy"),
+                "numpy": np.__version__,
             },
         )
 
@@ -46,6 +48,14 @@ class Record:
     def versions(self, *modules: Any) -> None:
         added = {module.__name__: module.__version__ for module in modules}
         self.update(versions=self._content["versions"] | added)
+
+    def staging(self, staged: Staged) -> None:
+        """The staged data is deleted after the run, so keep which samples each split held."""
+        members: dict[str, Any] = staged.members
+        with replacing(self._folder / "splits.npz") as path, path.open("wb") as file:
+            np.savez(file, version=VERSION, **members)
+        buffer = staged.options.shuffle_buffer
+        self.update(prepared=staged.notes, fills=staged.fills, shuffle_buffer=buffer)
 
     def audit(self, report: Report) -> dict[str, str]:
         """Returns the splits' digests."""

@@ -81,8 +81,7 @@ def _audit_and_train(
     job: Job, staged: Staged, folder: Path, record: Record, display: Display
 ) -> Run:
     settings, waivers = job.settings, job.config.waivers
-    record.update(prepared=staged.notes, fills=staged.fills)
-    record.update(shuffle_buffer=staged.options.shuffle_buffer)
+    record.staging(staged)
     report = admission.audit_data(staged, waivers)
     try:
         digests = record.audit(report)
@@ -91,7 +90,7 @@ def _audit_and_train(
             admission.require_same_data(digests, job.earlier)
         admission.require_validation(staged)
         with display.busy("measuring the training split"):
-            feed = Feed(staged.shards, report, staged.options, settings)
+            feed = Feed(staged, report, settings)
         build = _builder(job, feed, record)
         model = build(settings.optimizer[0])
         report = admission.audit_model(report, model, feed, staged, waivers)

@@ -76,10 +76,13 @@ class Target:
             raise UsageError(f"as classes, {self.name} must be one value a sample, or one-hot")
         elif moments.low.min() < 0 or moments.high.max() > 1:
             raise UsageError(f"a binary task needs two values of {self.name}, or values in 0 to 1")
+        if not self._is_text and not (moments.high > moments.low).any():
+            raise UsageError(f"{self.name} never varies in training, so there is nothing to learn")
         if settings.positive_class is not None and not (kind == "binary" and self.classes):
             raise UsageError(f"positive_class needs a label with two values, unlike {self.name}")
-        self.task = Task(kind, shape, self._names(kind, prod(shape)), mean, moments.deviation)
-        self._weights = self._loss_weights()
+        names = self._names(kind, prod(shape))
+        weights = self._loss_weights(kind, names, prod(shape))
+        self.task = Task(kind, shape, names, mean, moments.deviation, weights)
 
     def read(self, block: Block) -> Array:
         """Class numbers, or else float32 that is shaped like the model's answer."""
@@ -106,9 +109,9 @@ class Target:
     def weights(self, labels: Array, of_samples: Array) -> Array:
         """For each term of the loss."""
         if self.task.kind == "classes":
-            weights = self._weights[labels]
+            weights = self.task.weights[labels]
         elif self.task.kind == "binary":
-            weights = 1 + labels * (self._weights - 1)
+            weights = 1 + labels * (self.task.weights.reshape(self.task.shape) - 1)
         else:
             weights = np.ones(labels.shape[:-1])
         return np.asarray((weights.T * of_samples).T, np.float32)
@@ -168,20 +171,20 @@ class Target:
             for index in range(prod(shape))
         )
 
-    def _loss_weights(self) -> Array:
-        task, misses, by_class = self.task, self._settings.miss_weight, self._settings.class_weights
-        if misses and task.kind != "binary":
-            raise UsageError(f"miss_weight is for a binary task, and this one is {task.kind}")
-        if by_class and task.kind != "classes":
-            raise UsageError(f"class_weights is for classes, and this task is {task.kind}")
-        if len(misses) not in (0, 1, task.width):
-            raise UsageError(f"miss_weight must be one number, or {task.width}: one per output")
-        weights = np.ones(task.width) * (misses or 1)
+    def _loss_weights(self, kind: Kind, names: tuple[str, ...], width: int) -> Array:
+        misses, by_class = self._settings.miss_weight, self._settings.class_weights
+        if misses and kind != "binary":
+            raise UsageError(f"miss_weight is for a binary task, and this one is {kind}")
+        if by_class and kind != "classes":
+            raise UsageError(f"class_weights is for classes, and this task is {kind}")
+        if len(misses) not in (0, 1, width):
+            raise UsageError(f"miss_weight must be one number, or {width}: one per output")
+        weights = np.ones(width) * (misses or 1)
         for name, weight in (by_class or {}).items():
-            if name not in task.names:
-                raise unknown("class", name, task.names)
-            weights[task.names.index(name)] = weight
-        return weights.reshape(task.shape)
+            if name not in names:
+                raise unknown("class", name, names)
+            weights[names.index(name)] = weight
+        return weights
 
 
 def _spelt(value: bytes | float | None) -> str:

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import csv
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -14,7 +13,7 @@ from datacheck.training.pipeline import loop
 from datacheck.training.pipeline.checkpoint import Checkpoint
 from datacheck.training.pipeline.display import Display
 from datacheck.training.pipeline.feed import Feed
-from datacheck.training.pipeline.folder import checkpoint_name, replacing
+from datacheck.training.pipeline.folder import checkpoint_name, write_json
 from datacheck.training.pipeline.job import Job
 
 #: A bad value here is the data's fault, so no other optimizer would do better.
@@ -33,7 +32,8 @@ def train_best(
 
     def save(name: str) -> None:
         checkpoints[name].save(folder / checkpoint_name(name))
-        _write_history(checkpoints, folder)
+        curves = {optimizer: each.history for optimizer, each in checkpoints.items()}
+        write_json(folder / "history.json", {"epochs": curves})
 
     for name in (name for name, checkpoint in checkpoints.items() if checkpoint.history):
         save(name)
@@ -67,11 +67,3 @@ def train_best(
         display.comparison(trials, winner)
     account = {"optimizer": winner, "val_loss": checkpoints[winner].best_epoch["val_loss"]}
     return models[winner], account | {"trials": trials}
-
-
-def _write_history(checkpoints: Mapping[str, Checkpoint], folder: Path) -> None:
-    with replacing(folder / "history.csv") as path, path.open("w", newline="") as file:
-        table = csv.DictWriter(file, ["optimizer", "epoch", "loss", "val_loss", "seconds"])
-        table.writeheader()
-        for name, checkpoint in checkpoints.items():
-            table.writerows({"optimizer": name} | row for row in checkpoint.history)

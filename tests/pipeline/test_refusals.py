@@ -1,0 +1,156 @@
+"""Whatever is refused leaves no model, and says why."""
+
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import datacheck
+from datacheck.checks import catalogue
+from datacheck.training.pipeline import DataChanged, display
+from tests.pipeline.projects import noisy_line, read
+
+RELU = """
+from keras import layers
+def build(inputs, outputs):
+    return layers.Dense(outputs, "relu")(inputs["x"])
+"""
+
+
+def with_nan():
+    arrays = noisy_line()
+    arrays["x"][::40, 2] = np.nan
+    return arrays
+
+
+def weights_in(folder):
+    return [*folder.rglob("*.keras"), *folder.rglob("checkpoint*"), *folder.rglob(".staged*")]
+
+
+def failed(folder):
+    checks = read(folder, "audit")["checks"]
+    return {name for name, result in checks.items() if result["status"] == "failed"}
+
+
+def test_bad_data_exits_1_whatever_is_ignored_and_never_loads_tensorflow(configure, tmp_path):
+    config = configure(with_nan(), data={"ignore": "non-finite", "select": "fill-values"})
+
+    run = subprocess.run(
+        [sys.executable, "-X", "importtime", "-m", "datacheck", "train", config],
+        capture_output=True,
+        text=True,
+    )
+
+    assert run.returncode == 1
+    assert "training was refused" in run.stderr
+    assert "| tensorflow" not in run.stderr
+    assert weights_in(tmp_path) == []
+    folder = tmp_path / "runs/run-001"
+    assert (read(folder, "run")["status"], failed(folder)) == ("refused", {"non-finite"})
+
+
+def test_a_finding_points_into_the_users_own_file(train):
+    arrays = noisy_line()
+    arrays["x"][123, 2] = np.inf
+
+    with pytest.raises(datacheck.AuditFailed) as refusal:
+        train(arrays)
+
+    assert "data.npz, record 123" in refusal.value.report.findings[0].where
+
+
+def test_a_model_that_does_not_fit_its_loss_is_refused(command, configure, tmp_path):
+    (tmp_path / "net.py").write_text(RELU)
+
+    status, _, _ = command("train", configure(noisy_line(), model="net.py:build", logits=True))
+
+    assert (status, failed(tmp_path / "runs/run-001")) == (1, {"output-loss-mismatch"})
+    assert weights_in(tmp_path) == []
+
+
+def test_a_crashed_check_keeps_the_gate_shut(command, configure, tmp_path, monkeypatch):
+    monkeypatch.setattr(catalogue()["fill-values"], "judge", lambda scan: 1 / 0)
+
+    status, out, _ = command("train", configure(noisy_line()))
+
+    assert status == 2
+    assert "fill-values could not run" in out
+    assert weights_in(tmp_path) == []
+
+
+def test_a_waived_nan_is_stopped_by_the_guard(command, configure, tmp_path):
+    arrays = noisy_line()
+    arrays["x"][::10, 2] = np.nan
+
+    status, _, err = command("train", configure(arrays, waive=["non-finite"]))
+
+    folder = tmp_path / "runs/run-001"
+    assert (status, read(folder, "run")["status"]) == (1, "stopped")
+    assert "training was stopped" in err
+    assert weights_in(tmp_path) == []
+    assert list((folder / "bad-batches").iterdir())
+    assert read(folder, "run")["waivers"][0]["reason"] == "On purpose."
+
+
+def test_data_that_changes_between_the_audit_and_training_is_refused(train, tmp_path, monkeypatch):
+    arrays = noisy_line()
+
+    def change_one_value(*_):
+        for block in tmp_path.rglob("train-*.block"):
+            content = block.read_bytes()
+            value = next(v for v in map(np.float32.tobytes, arrays["x"][:, 0]) if v in content)
+            block.write_bytes(content.replace(value, np.float32(0.5).tobytes()))
+
+    monkeypatch.setattr(display.Display, "training", change_one_value)
+    with pytest.raises(DataChanged, match="train changed after its audit"):
+        train(arrays)
+
+    assert weights_in(tmp_path) == []
+
+
+def test_a_shuffle_buffer_larger_than_memory_is_never_filled(train, monkeypatch):
+    monkeypatch.setattr("datacheck.training.pipeline.admission._BUFFER_BYTES", 100)
+    monkeypatch.setattr("datacheck.sources.live.tfdata.buffers.memory", lambda: 1000)
+
+    with pytest.raises(datacheck.UsageError, match="shuffle_buffer of 1,280,000 would hold"):
+        train(noisy_line(), data={"shuffle_buffer": 1_280_000})
+
+
+@pytest.mark.parametrize(
+    ("tables", "complaint"),
+    [
+        ({"optimiser": "adam"}, "did you mean 'optimizer'"),
+        ({"optimizer": "lion"}, "optimizer must be sgd"),
+        ({"epochs": 0}, "epochs must be a whole number, 1 or more"),
+        ({"dropout": 1.5}, "dropout must be a fraction"),
+        ({"clip_norm": 1, "clip_value": 1}, "not both"),
+        ({"optimizer": "sgd", "epsilon": 0.1}, "sgd has no epsilon"),
+        ({"model": "missing.py:build"}, "cannot load missing.py"),
+        ({"model": "lstm"}, "needs an input shaped (steps, features)"),
+        ({"inputs": "z"}, "unknown feature 'z'"),
+        ({"outputs": ["a", "b"]}, "outputs must be 1 distinct name"),
+        ({"class_weights": {"1": 2}}, "class_weights is for classes"),
+        ({"shapes": {"x": [3, 3]}}, "x"),
+        ({"data": {"paths": "."}}, "lies inside the data"),
+        ({"data": {"paths": "absent.npz"}}, "absent.npz"),
+        ({"data": {"batch_size": 8}}, "different values of batch_size"),
+        ({"split": {"val": 0}}, "training needs a val split"),
+        ({"split": {"tset": 0.1}}, "did you mean 'test'"),
+        ({"waive": ["non-finit"]}, "did you mean 'non-finite'"),
+    ],
+)
+def test_a_mistake_in_the_config_gets_one_line(command, configure, tmp_path, tables, complaint):
+    status, _, err = command("train", configure(noisy_line(100), **tables))
+
+    assert (status, err.count("\n")) == (2, 1)
+    assert complaint in err
+    assert weights_in(tmp_path) == []
+
+
+def test_there_must_be_a_label_that_varies(train):
+    x = noisy_line()["x"]
+    with pytest.raises(datacheck.UsageError, match="no label"):
+        train({"x": x})
+    with pytest.raises((datacheck.UsageError, datacheck.AuditFailed)):
+        train({"x": x, "y": np.zeros((len(x), 3))})
