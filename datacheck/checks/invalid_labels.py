@@ -89,7 +89,7 @@ def _is_weight(name: str) -> bool:
 
 def _may_be_faulty(head: Head) -> bool:
     """With one unit for many classes, the fault is the model's."""
-    if head.family and head.family.is_categorical:
+    if head.is_categorical:
         return head.width != 1 and not is_misencoded(head)
     return head.label_range != (-inf, inf) or "percentage" in head.loss
 
@@ -97,7 +97,7 @@ def _may_be_faulty(head: Head) -> bool:
 def _faults(head: Head, column: Column) -> Iterator[tuple[labels.Fault, Array]]:
     values, (low, high) = column.values, head.label_range
     values = values if values.dtype.kind == "f" and values.itemsize > 2 else values.astype(float)
-    if head.family and head.family.is_sparse:
+    if head.is_sparse:
         counts = values != head.arguments.get("ignore_class", 0)
         is_fractional = values != np.floor(values)
         yield "class", counts & ~is_fractional & ((values < low) | (values > high))
@@ -155,11 +155,13 @@ def _finding(
 
 
 def _class_weights(scan: Scan, model: ModelFacts) -> Iterator[Finding]:
-    weights = {int(key): float(value) for key, value in (model.class_weight or {}).items()}
+    weights = model.class_weight or {}
     classifiers = [h for h in model.heads if h.wants in ("probabilities", "logits")]
     classes = range(max(2, classifiers[0].width or 0)) if classifiers else weights
     bad = [key for key, value in weights.items() if not (isfinite(value) and value >= 0)]
     stray = [key for key in weights if key not in classes]
+    if classifiers and not any(weights.get(key, 1) for key in classes):
+        yield _finding(scan.training, "class_weight", labels.NO_CLASS_WEIGHTS)
     if not (keys := bad or stray):
         return
     what = "negative or not finite" if bad else "for no class that the output has"

@@ -11,8 +11,8 @@ mended what it can; and a model that cannot take a batch at all. From every labe
 output cannot reach, an error when they hold 1% of the labels' variance and else a warning. Pairings
 that train but cap or skew the predictions, such as tanh on logits, are warnings.
 
-**Limit.** It needs a model, so it runs in `fit` and `train`. Of a custom loss, it only checks that
-(n,) is not set against (n, 1).
+**Limit.** It needs a model, so it runs in `fit` and `train`. Of a custom loss, it checks what any
+cross-entropy inside it is given, and that (n,) is not set against (n, 1).
 
 **When to waive it.** The shapes are meant to broadcast, as for several guesses at one target.
 """
@@ -51,7 +51,9 @@ def measure(block: Block, plan: Plan) -> tuple[heads.Counts, dict[int, float]]:
         if (labels := heads.labels_in(block, head, plan)) is None or labels.mask is None:
             continue
         values = labels.values.astype(np.float64)
-        beyond = np.where(labels.mask, 0, np.maximum(0, np.maximum(low - values, values - high)))
+        least, most = head.label_range
+        is_invalid = labels.mask | (values < least - ROUNDING) | (values > most + ROUNDING)
+        beyond = np.where(is_invalid, 0, np.maximum(0, np.maximum(low - values, values - high)))
         if is_bounded:
             tallies[at] = heads.tally(beyond > ROUNDING * min(1, high - low), labels)
             errors[at] = float(np.vdot(beyond, beyond))
@@ -73,19 +75,22 @@ def judge(scan: Scan) -> Iterator[Finding]:
         yield about_model(pairings.refusal(model.failure))
     for at, head in enumerate(model.heads):
         name = heads.label_name(head, scan.plan)
-        if found := pairings.of_shapes(head) or pairings.of_activation(head):
+        found = pairings.of_shapes(head) or pairings.of_activation(head)
+        if found and found.severity == "error":
             yield about_model(found, name)
-            if found.severity == "error":
-                continue
-        for split in scan.splits.values():
-            yield from _unreachable(split, at, head, name)
+            continue
+        splits = scan.splits.values()
+        beyond = [each for split in splits for each in _unreachable(split, at, head, name)]
+        yield from beyond
+        if found and not (beyond and _shares_out(head)):
+            yield about_model(found, name)
+    yield from map(about_model, dict.fromkeys(filter(None, map(pairings.of_use, model.uses))))
     if not heads.known_heads(model):
         raise heads.no_known_head(model)
 
 
 def _is_regression(head: Head) -> bool:
-    is_categorical = head.family and head.family.is_categorical
-    return head.wants in ("values", "rates") and not is_categorical
+    return head.wants in ("values", "rates") and not head.is_categorical
 
 
 def _shares_out(head: Head) -> bool:

@@ -1,5 +1,6 @@
 """What `datacheck.fit` audits, refuses and prints."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import keras
@@ -11,6 +12,7 @@ from keras import layers
 
 import datacheck
 from datacheck import AuditFailed, NumericsError, UsageError
+from datacheck.training.gate import admission
 from datacheck.training.watch import Watch
 
 N = 256
@@ -88,8 +90,11 @@ def test_validation_labels_in_another_encoding_are_refused():
 
 @pytest.mark.parametrize(
     ("arguments", "size"),
-    [({"shuffle": False}, 32), ({"shuffle": "batch", "batch_size": 16}, 16)]
-    + [({"shuffle": False, "steps_per_epoch": 10, "shuffle_buffer": N}, 26)],
+    [
+        ({"shuffle": False}, 32),
+        ({"shuffle": "batch", "batch_size": 16}, 16),
+        ({"shuffle": False, "steps_per_epoch": 10, "shuffle_buffer": N}, 26),
+    ],
 )
 def test_sorted_arrays_are_refused_unless_fit_shuffles_them(arguments, size):
     [error] = refusal(classifier(), X[ORDER], Y[ORDER], **arguments)
@@ -138,8 +143,10 @@ def test_a_crashed_check_keeps_the_gate_shut(monkeypatch):
         ({"x": "data.csv"}, "type str"),
         ({}, "nothing to train on"),
         ({"x": X, "y": Y, "waive": [{"check": "non-finite"}]}, "written reason"),
+        ({"x": X, "y": Y, "class_weight": "balanced"}, "dict from class numbers"),
+        ({"x": X, "y": Y, "guard": {"range": {}}}, "did you mean 'ranges'"),
         ({"x": batches, "y": Y}, "its own labels"),
-        ({"x": batches, "validation_split": 0.2}, "needs arrays"),
+        ({"x": batches, "validation_split": 0.2}, "cuts arrays"),
         ({"x": lambda: batches().repeat()}, "steps_per_epoch"),
     ],
 )
@@ -155,8 +162,11 @@ def test_the_model_must_be_compiled():
 
 @pytest.mark.parametrize(
     ("x", "y", "check"),
-    [(X[:0], Y[:0], "unreadable-data"), (X, Y[:-1], "unreadable-data")]
-    + [(X[:, :3], Y, "output-loss-mismatch")],
+    [
+        (X[:0], Y[:0], "unreadable-data"),
+        (X, Y[:-1], "unreadable-data"),
+        (X[:, :3], Y, "output-loss-mismatch"),
+    ],
 )
 def test_data_that_keras_could_not_take_is_refused(x, y, check):
     assert [each.check for each in refusal(classifier(), x, y)] == [check]
@@ -179,6 +189,65 @@ def test_several_inputs(keyed, feature):
 
     assert (error.feature, list(error.samples)) == (feature, [9])
     assert datacheck.fit(two_inputs(keyed), inputs(X), Y, **QUIET).audit.findings == []
+
+
+FRAME = pd.DataFrame(X, columns=list("abcd"))
+KEYED = {"narrow": X[:, 3:], "wide": X[:, :3]}
+
+
+@pytest.mark.parametrize(
+    ("build", "train", "val"),
+    [
+        (classifier, FRAME, X),
+        (classifier, X, FRAME),
+        (classifier, X.astype(float) * (1 + 1e-10), X),
+        (lambda: two_inputs(False), [X[:, :3], X[:, 3:]], KEYED),
+        (lambda: two_inputs(True), KEYED | {"unread": rng.random(N)}, KEYED | {"unread": Y / 2}),
+    ],
+    ids=["frame, array", "array, frame", "precisions", "list, dict", "an unread key"],
+)
+def test_splits_in_different_forms_are_compared_as_keras_sees_them(build, train, val):
+    def rows(x, start, stop):
+        return keras.tree.map_structure(lambda each: each[start:stop], (x, Y))
+
+    clean = datacheck.fit(build(), *rows(train, 0, 200), validation_data=rows(val, 200, N), **DRY)
+    [error] = refusal(build(), *rows(train, 0, 200), validation_data=rows(val, 190, N))
+
+    assert clean.audit.findings == []
+    assert (error.check, error.count) == ("split-duplicates", 10)
+
+
+def test_a_gap_in_an_input_that_the_model_never_reads_stops_nothing():
+    history = datacheck.fit(two_inputs(True), KEYED | {"note": spoilt(Y, 3, np.nan)}, Y, **QUIET)
+    assert history.audit.passed_over == {"note": "the model does not read it"}
+
+
+def test_validation_columns_in_another_order_are_refused():
+    variables = {"x": FRAME[:200], "x_val": FRAME[200:][list("abdc")]}
+
+    def arguments():
+        return {"x": variables["x"], "y": Y[:200], "validation_data": (variables["x_val"], Y[200:])}
+
+    [error] = refusal(classifier(), **arguments())
+
+    assert "c and d" in error.message
+    exec(error.fix, variables)
+    assert datacheck.fit(classifier(), **arguments(), **DRY).audit.findings == []
+
+
+def test_validation_data_that_would_fail_after_an_epoch_is_refused_before_it():
+    [error] = refusal(classifier(), X[:200], Y[:200], validation_data=(X[200:],))
+    assert (error.split, "no labels" in error.message) == ("val", True)
+
+
+def test_a_models_own_fit_keeps_its_arguments():
+    class Warm(keras.Sequential):
+        def fit(self, x, y, warm_up=0, **others):
+            return super().fit(x, y, initial_epoch=warm_up, **others)
+
+    model = Warm([layers.Dense(1, "sigmoid")])
+    model.compile("sgd", "binary_crossentropy")
+    assert datacheck.fit(model, X, Y > 0, warm_up=2, epochs=3, **QUIET).epoch == [2]
 
 
 def test_a_gap_in_a_frame_is_refused_even_if_nullable():
@@ -237,12 +306,12 @@ class OwnStep(OwnLoss):
         return {"loss": loss}
 
 
-@pytest.mark.parametrize(("kind", "reason"), [(OwnLoss, "own loss"), (OwnStep, "own train_step")])
-def test_a_model_without_labels_or_a_compiled_loss_trains(kind, reason):
+@pytest.mark.parametrize("kind", [OwnLoss, OwnStep])
+def test_a_model_without_labels_or_a_compiled_loss_trains(kind):
     model = kind()
     model.compile("sgd")
     report = datacheck.fit(model, X, **QUIET).audit
-    assert reason in report.checks["output-loss-mismatch"].reason
+    assert "own loss, so outputs and labels were not fully checked" in report.verdict
     assert int(model.optimizer.iterations) == 8
 
 
@@ -257,6 +326,7 @@ def test_bytes_into_a_model_that_rescales_them_pass():
 
 def test_class_weights():
     [error] = refusal(classifier(), X, Y, class_weight={0: 1, 1: np.inf})
+    assert "weight of zero" in refusal(classifier(), X, Y, class_weight={0: 0, 1: 0})[0].message
     [warning] = datacheck.fit(classifier(), X, Y, class_weight={1: 1, 2: 5}, **DRY).audit.findings
     assert (error.check, warning.check, warning.severity) == ("invalid-labels",) * 2 + ("warning",)
 
@@ -290,7 +360,8 @@ def test_an_endless_dataset_is_audited_for_its_steps_and_a_finite_one_whole():
     history = datacheck.fit(
         classifier(), batches().repeat(), validation_data=held_out, **endless, **QUIET
     )
-    [error] = refusal(classifier(), batches(spoilt(X, (255, 0), np.nan)), steps_per_epoch=3)
+    of_unknown_length = batches(spoilt(X, (255, 0), np.nan)).filter(lambda *_: True)
+    [error] = refusal(classifier(), of_unknown_length, steps_per_epoch=3)
 
     assert [split.samples for split in history.audit.splits.values()] == [96, 32]
     assert list(error.samples) == [255]
@@ -318,6 +389,22 @@ def test_later_inputs_may_go_beyond_the_audited_ones_unless_a_range_is_declared(
         datacheck.fit(
             classifier(), stream((9 * X[:32], Y[:32])), guard={"ranges": {"x": (-5, 5)}}, **LATER
         )
+
+
+def test_a_schemas_ranges_hold_in_every_step(monkeypatch):
+    audit, ranges = admission.run_audit, {"x": (None, 5), "y": (None, None), "absent": (0, 1)}
+    monkeypatch.setattr(
+        admission, "run_audit", lambda *given: replace(audit(*given), ranges=ranges)
+    )
+
+    with pytest.raises(NumericsError, match=r"step 4: values outside \[-inf, 5\].*input 'x'"):
+        datacheck.fit(classifier(), stream((9 * X[:32], Y[:32])), **LATER)
+
+
+def test_the_users_own_range_comes_before_that_of_the_loss():
+    model = two_inputs(True)
+    with pytest.raises(NumericsError, match=r"outside \[0, 0.5\]"):
+        datacheck.fit(model, KEYED, Y, guard={"ranges": {model.output_names[0]: (0, 0.5)}}, **QUIET)
 
 
 def test_waived_infinities_train_and_a_waived_nan_that_does_harm_is_stopped():

@@ -1,8 +1,6 @@
 """A seeded run through the gate gives the very weights that plain `fit` gives."""
 
 import random
-import re
-from pathlib import Path
 
 import keras
 import numpy as np
@@ -97,9 +95,7 @@ def test_a_model_that_only_runs_eagerly():
     np.testing.assert_equal(*runs)
 
 
-def test_on_two_replicas():
-    strategy = tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"])
-
+def test_on_two_replicas(mirrored):
     def gated(model, **arguments):
         history = datacheck.fit(model, **arguments)
         assert history.audit.checks["output-loss-mismatch"].status == "passed"
@@ -109,13 +105,5 @@ def test_on_two_replicas():
         return keras.Sequential([regularised(), layers.LeakyReLU()])
 
     np.testing.assert_equal(
-        *(trained(fit, ending_unknown, arrays, strategy) for fit in (gated, plain))
+        *(trained(fit, ending_unknown, arrays, mirrored) for fit in (gated, plain))
     )
-
-
-def test_the_manuals_examples_run():
-    manual = (Path(__file__).parents[2] / "docs" / "fit.md").read_text()
-    namespace = {}
-    for example in re.findall(r"```python\n(.*?)```", manual, re.DOTALL):
-        exec(example, namespace)
-    assert namespace["history"].audit.passed

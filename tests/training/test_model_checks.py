@@ -117,6 +117,12 @@ ERRORS = {
         np.column_stack([CLASSES, CLASSES]),
         "ReLU",
     ),
+    "pooled relu": (
+        then(1, to_steps, layers.GlobalMaxPooling1D, activation="relu"),
+        BCE_LOGITS,
+        BITS,
+        "ReLU",
+    ),
     "relu, softmax": (then(3, layers.Softmax, activation="relu"), SPARSE, CLASSES, "that follows"),
     "softmax twice": (then(3, layers.Softmax, activation="softmax"), CCE, ONE_HOT, "again"),
     "softmax as logits": (dense(3, "softmax"), SPARSE_LOGITS, CLASSES, "from_logits=True"),
@@ -201,7 +207,7 @@ SOUND = {
         CCE_LOGITS,
         ONE_HOT,
     ),
-    "pooled relu": (
+    "pooled relu maps": (
         then(3, to_steps, layers.GlobalAveragePooling1D, layers.Softmax, activation="relu"),
         SPARSE,
         CLASSES,
@@ -292,6 +298,48 @@ def test_a_custom_loss_is_skipped_with_the_reason(loss):
     assert "custom loss" in report.checks[INVALID].reason
 
 
+def sparse_by_hand(y, z):
+    return tf.nn.sparse_softmax_cross_entropy_with_logits(tf.cast(y, "int32"), z)
+
+
+@pytest.mark.parametrize(
+    ("loss", "y", "wrong", "right", "words"),
+    [
+        (sparse_by_hand, CLASSES, "relu", None, "acts on the logits"),
+        (lambda y, z: CCE_LOGITS(y, z), ONE_HOT, "relu", None, "acts on the logits"),
+        (tf.nn.sigmoid_cross_entropy_with_logits, MULTI, "sigmoid", None, "squashes again"),
+        (lambda y, z: losses.binary_crossentropy(y, z), MULTI, None, "sigmoid", "raw logits"),
+        (
+            lambda y, z: losses.categorical_crossentropy(y, z),
+            ONE_HOT,
+            None,
+            "softmax",
+            "raw logits",
+        ),
+    ],
+)
+def test_a_cross_entropy_inside_a_custom_loss_is_checked(loss, y, wrong, right, words):
+    [finding] = audit(compiled(dense(3, wrong), loss), X, y).findings
+    assert (finding.severity, words in finding.message) == ("error", True)
+    assert audit(compiled(dense(3, right), loss), X, y).findings == []
+
+
+def test_a_recurrent_last_layer_cannot_go_beyond_one():
+    model = compiled(lambda: stack(layers.Reshape((5, 1)), layers.SimpleRNN(1)), "mse")
+    [finding] = audit(model, X, 3 * SIGNED).findings
+    assert "below -1 or above 1" in finding.message
+    assert audit(model, X, np.tanh(SIGNED)).findings == []
+
+
+def test_a_batch_size_that_the_graph_does_not_know_is_no_mismatch():
+    words = layers.TextVectorization(vocabulary=["a", "b"], output_mode="multi_hot")
+    model = compiled(lambda: keras.Sequential([words, layers.Dense(3)]), SPARSE_LOGITS)
+    texts = np.array(["a", "b", "a b"], object)[CLASSES]
+
+    assert model_facts(model, texts[:8], CLASSES[:8]).heads[0].shape == (None, 3)
+    assert audit(model, texts, CLASSES).findings == []
+
+
 def test_a_stock_loss_inside_a_custom_one_is_its_own_business():
     def where_known(y, z):
         return BCE_LOGITS(y, z, keras.ops.cast(y >= 0, "float32"))
@@ -318,6 +366,22 @@ def test_an_own_step_is_judged_by_what_it_gives_the_loss():
     assert audit(sound, X, CLASSES + 1).findings == []
     assert {each.check for each in audit(faulty, X, CLASSES + 1).findings} == {MISMATCH, INVALID}
     assert not faulty.optimizer.built
+
+
+class OwnLoss(keras.Sequential):
+    """Compiled without a loss, and gives no weight to labels of -1."""
+
+    def train_step(self, data):
+        x, y = data
+        return {"loss": BCE_LOGITS(y, self(x), sample_weight=tf.cast(y >= 0, "float32"))}
+
+
+def test_a_loss_that_an_own_step_holds_is_checked_too():
+    [error] = audit(compiled(lambda: OwnLoss([layers.Dense(1, "sigmoid")]), None), X, BITS).findings
+    [doubt] = audit(compiled(lambda: OwnLoss([layers.Dense(1)]), None), X, CLASSES - 1).findings
+
+    assert (error.severity, doubt.severity) == ("error", "warning")
+    assert mended(error)["loss"].from_logits is False
 
 
 @pytest.mark.parametrize("keyed", ["list", "names", "dict", "one loss"])

@@ -57,7 +57,7 @@ def labels_in(block: Block, head: Head, plan: Plan) -> Column | None:
     values, blank = _joined(parts, lambda each: each.values), _joined(parts, _blank)
     weights = block.columns.get(".".join(map(str, (WEIGHT, *(head.label or ())))))
     weights = weights or block.columns.get(WEIGHT)
-    if weights and parts[0].offsets is None and not (head.family and head.family.is_sparse):
+    if weights and parts[0].offsets is None and not head.is_sparse:
         idle = weights.values == 0
         idle = idle[..., 0] if idle.ndim > 1 and idle.shape[-1] == 1 else idle
         if idle.shape == blank.shape[: idle.ndim]:

@@ -31,6 +31,7 @@ NO_WEIGHTS = Advice(
     "The loss is zero whatever the model says. Fractions may have been cast to integers.",
     "sample_weight = None",
 )
+NO_CLASS_WEIGHTS = replace(NO_WEIGHTS, fix="class_weight = None")
 
 
 def advise(fault: Fault, head: Head, low: float, high: float) -> Advice:
@@ -120,7 +121,7 @@ def _dropping(head: Head, bad_cells: str) -> str:
 def misencoded(head: Head) -> Advice:
     kept = {key: head.arguments[key] for key in ("from_logits", "axis") if key in head.arguments}
     cause = "A sparse loss takes class numbers, and the others take a one-hot row."
-    if head.family and head.family.is_sparse:
+    if head.is_sparse:
         fix = head.compiled_with(head.loss.removeprefix("sparse_"), **kept)
         return Advice(f"one-hot labels, but {head.loss} takes class numbers", cause, fix)
     y = head.label_code

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from itertools import zip_longest
 
 from datacheck.findings import Severity
-from datacheck.model_facts import ROUNDING, Ending, Head, Shape
+from datacheck.model_facts import ROUNDING, Ending, Head, Shape, Use
 from datacheck.wording import brief
 
 _SQUASHES = ("softmax", "sigmoid")
@@ -54,10 +54,10 @@ def of_shapes(head: Head) -> Mismatch | None:
         )
     if head.family is None or head.has_text_labels or is_misencoded(head):
         return None
-    if head.family.is_categorical and head.width == 1:
+    if head.is_categorical and head.width == 1:
         return None
     labels, outputs = _evened(head.label_shape, _per_label(head))
-    if labels == outputs:
+    if _agree(labels, outputs):
         return None
     pairs = zip_longest(reversed(labels), reversed(outputs), fillvalue=1)
     is_silent = "crossentropy" not in head.loss and all(
@@ -76,7 +76,8 @@ def of_shapes(head: Head) -> Mismatch | None:
 
 def _resized(head: Head) -> str:
     advice = "# Give the model one output for each label"
-    if len(head.shape) != 2 or len(head.label_shape) > 2 or head.slot[0] or head.wants != "values":
+    is_plain = head.slot == ("", "") and head.wants == "values"
+    if len(head.shape) != 2 or len(head.label_shape) > 2 or not is_plain:
         return f"{advice}, by changing its last layer or the labels."
     units = head.label_shape[1] if len(head.label_shape) == 2 else 1
     return (
@@ -88,15 +89,21 @@ def _resized(head: Head) -> str:
 
 def is_misencoded(head: Head) -> bool:
     """One-hot labels for a sparse loss, or class numbers for one that wants one-hot labels."""
-    if not (head.family and head.family.is_categorical) or head.width == 1:
+    if not head.is_categorical or head.width == 1:
         return False
-    other = head.shape if head.family.is_sparse else _without_classes(head)
-    labels, outputs = _evened(head.label_shape, other)
-    return labels == outputs
+    other = head.shape if head.is_sparse else _without_classes(head)
+    fits = _agree(*_evened(head.label_shape, _per_label(head)))
+    return not fits and _agree(*_evened(head.label_shape, other))
+
+
+def _agree(first: Shape, second: Shape) -> bool:
+    """A length that is only known when the step runs may be any."""
+    pairs = zip(first, second, strict=False)
+    return len(first) == len(second) and all(None in two or two[0] == two[1] for two in pairs)
 
 
 def _per_label(head: Head) -> Shape:
-    return _without_classes(head) if head.family and head.family.is_sparse else head.shape
+    return _without_classes(head) if head.is_sparse else head.shape
 
 
 def _without_classes(head: Head) -> Shape:
@@ -121,13 +128,14 @@ def of_activation(head: Head) -> Mismatch | None:
     if head.family is None:
         return None
     ending = head.ending
-    if ending.units == 1 or (head.family.is_categorical and head.width == 1):
+    if ending.units == 1 or (head.is_categorical and head.width == 1):
         return _one_unit(head)
     before = ending.before if head.wants in ("probabilities", "logits") else None
-    if before and (found := _as_logits(before, f"the {ending.activation} that follows", head)):
+    taker, is_binary = f"the {ending.activation} that follows", not head.is_categorical
+    if before and (found := _as_logits(before, taker, is_binary)):
         return found
     if head.wants == "logits":
-        return _given_probabilities(head) or _as_logits(ending, head.loss, head)
+        return _given_probabilities(head) or _as_logits(ending, head.loss, is_binary)
     if head.wants == "probabilities":
         return _as_probabilities(head) or _wrong_squash(head)
     if head.wants == "rates" and _lowest(head) < 0:
@@ -145,6 +153,18 @@ def of_activation(head: Head) -> Mismatch | None:
             "warning",
         )
     return None
+
+
+def of_use(use: Use) -> Mismatch | None:
+    if use.wants == "logits":
+        return _as_logits(use.ending, "a cross-entropy in the custom loss", use.is_binary)
+    if use.ending.activation != "linear":
+        return None
+    return Mismatch(
+        f"{described(use.ending)} gives raw logits, but the custom loss expects probabilities",
+        "It clips them to 0 to 1 before their logarithm, and a clipped output gets no gradient.",
+        "# Inside the loss, pass from_logits=True, or apply a softmax or a sigmoid first.",
+    )
 
 
 def _one_unit(head: Head) -> Mismatch:
@@ -171,9 +191,7 @@ def _given_probabilities(head: Head) -> Mismatch | None:
     if not is_squashed and not (head.seen and head.seen.sums_to_one):
         return None
     is_rescued = head.keeps_logits and "focal" not in head.loss
-    is_apt = ending.activation != (
-        "sigmoid" if head.family and head.family.is_categorical else "softmax"
-    )
+    is_apt = ending.activation != ("sigmoid" if head.is_categorical else "softmax")
     return Mismatch(
         f"{described(ending)} gives probabilities, but {head.loss} has from_logits=True",
         "Keras reaches behind the activation for this loss, and only warns. But a reshape, a cast "
@@ -184,8 +202,9 @@ def _given_probabilities(head: Head) -> Mismatch | None:
     )
 
 
-def _as_logits(ending: Ending, taker: str, head: Head) -> Mismatch | None:
-    if ending.activation == "relu" and ending.low >= 0:
+def _as_logits(ending: Ending, taker: str, is_binary: bool) -> Mismatch | None:
+    # Pooled ReLU maps under a softmax are a sound design, as in SqueezeNet.
+    if ending.activation == "relu" and ending.low >= 0 and (is_binary or not ending.is_pooled):
         return Mismatch(
             f"{described(ending)} acts on the logits that go into {taker}",
             "Logits must be free to go negative. A ReLU stops them at zero, where it has no "
@@ -198,7 +217,6 @@ def _as_logits(ending: Ending, taker: str, head: Head) -> Mismatch | None:
             "Logits between 0 and 1 can never make a confident prediction.",
             without(ending),
         )
-    is_binary = not (head.family and head.family.is_categorical)
     if ending.activation and (ending.high - ending.low <= 2 or (is_binary and ending.low >= 0)):
         return Mismatch(
             f"{described(ending)} keeps the logits that go into {taker} between "
@@ -242,7 +260,7 @@ def _as_probabilities(head: Head) -> Mismatch | None:
 def _wrong_squash(head: Head) -> Mismatch | None:
     """Both pairings learn to rank the classes, so neither is an error."""
     ending = head.ending
-    apt = "softmax" if head.family and head.family.is_categorical else "sigmoid"
+    apt = "softmax" if head.is_categorical else "sigmoid"
     if not head.keeps_logits or "crossentropy" not in head.loss or ending.activation == apt:
         return None
     return Mismatch(

@@ -43,7 +43,8 @@ def require_arrays(data: Data) -> None:
 def for_audit(data: Data, other: Data) -> tuple[Any, ...]:
     """The same memory, masks and all. In `fit`, a list has one array for each input.
 
-    A table keeps its columns, unless the `other` split holds the same cells without their names.
+    Where the `other` split lacks a table's names or an array's precision, these go as they do in
+    Keras, so that a sample which stands in both is seen to be the same.
     """
     members = []
     for role, member, counterpart in zip(ROLES, data, other, strict=True):
@@ -52,6 +53,9 @@ def for_audit(data: Data, other: Data) -> tuple[Any, ...]:
             names = set(columns(leaf))
             if names and path in beside and names.isdisjoint(columns(beside[path])):
                 leaf = _cells(leaf)
+            if _is(leaf, "float64") and _is(beside.get(path), "float32"):
+                with np.errstate(over="ignore"):
+                    leaf = plain(leaf).astype("float32")
             name = input_name(path) if role == "x" else ".".join(map(str, path))
             # Keras takes an xarray's first axis for the samples, whatever its name.
             named[name] = leaf.values if hasattr(leaf, "dims") else plain(leaf)
@@ -80,6 +84,10 @@ def nested_like(member: Any, template: Any, names: Sequence[str]) -> Any:
 def columns(leaf: Any) -> list[str]:
     """Of a table."""
     return list(map(str, getattr(leaf, "column_names", None) or getattr(leaf, "columns", ())))
+
+
+def _is(leaf: Any, dtype: str) -> bool:
+    return isinstance(leaf, np.ndarray | tf.Tensor) and leaf.dtype == dtype
 
 
 def _cells(table: Any) -> Any:

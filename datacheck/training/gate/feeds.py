@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from copy import deepcopy
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import keras
@@ -14,24 +14,26 @@ import keras
 from datacheck.errors import UsageError
 from datacheck.options import Options
 from datacheck.sources import live
-from datacheck.sources.live.loaders import is_loader, loader_of
+from datacheck.sources.live.loaders import Loader, is_loader, loader_of
+from datacheck.sources.source import Source
 from datacheck.training.gate import arrays
 from datacheck.training.gate.randomness import RandomState, undisturbed
+from datacheck.training.hooks.batch import model_names, unpack
 
 _USUAL_BATCH = 32
 
 
 @dataclass(frozen=True)
 class Feed:
-    data: tuple[Any, Any, Any]  #: x, y and sample_weight, for Keras
-    audited: object
+    data: arrays.Data  #: for Keras
     batch: Callable[[], Any]
+    source: Source | None = None  #: of a loader
+    steps: int | None = None  #: where the audit stopped reading a loader that may have more
     samples: int | None = None  #: of arrays
     batch_size: int | None = None  #: of arrays
-    steps: int | None = None  #: where the audit stopped reading a loader that may have more
 
     @classmethod
-    def of(cls, data: tuple[Any, Any, Any], options: Options) -> Feed:
+    def of(cls, data: arrays.Data, options: Options) -> Feed:
         """`options` has this split's `steps`, and fit's own `batch_size` if it was given."""
         x, y, sample_weight = data
         twin = None
@@ -46,23 +48,25 @@ class Feed:
         return cls._of_loader(x, x if twin is None else twin, options)
 
     @classmethod
-    def _of_arrays(cls, data: tuple[Any, Any, Any], options: Options) -> Feed:
-        audited, samples = arrays.for_audit(*data), arrays.count(data[0])
+    def _of_arrays(cls, data: arrays.Data, options: Options) -> Feed:
+        arrays.require_arrays(data)
+        samples = arrays.count(data[0])
         kept = math.floor(samples * (1.0 - options.validation_split))
         implied = math.ceil(kept / options.steps) if options.steps else _USUAL_BATCH
         size = options.batch_size or max(1, implied)
         batch = partial(arrays.first_batch, keras.utils.pack_x_y_sample_weight(*data), size)
-        return cls(data, audited, batch, samples, size)
+        return cls(data, batch, samples=samples, batch_size=size)
 
     @classmethod
     def _of_loader(cls, loader: Any, twin: Any, options: Options) -> Feed:
         # An epoch of fewer steps goes on from where the last one stopped, so it all gets used.
-        if (loader_of(twin).length or math.inf) < math.inf:
+        kind = loader_of(twin)
+        if _is_finite(kind):
             options = replace(options, steps=None)
         if not isinstance(twin, Iterator):
             with undisturbed():
                 source = live.read(twin, options)
-            return cls((loader, None, None), source, partial(_first, twin), steps=options.steps)
+            return cls((loader, None, None), cache(partial(_first, kind)), source, options.steps)
 
         is_spare, state = twin is not loader, RandomState()
         audited, replayed = (twin, loader) if is_spare else live.replayable(loader)
@@ -71,7 +75,40 @@ class Feed:
         # A replayed generator must go on from the random numbers that it has drawn already.
         if is_spare:
             state.restore()
-        return cls((replayed, None, None), source, lambda: first[0], steps=options.steps)
+        return cls((replayed, None, None), lambda: first[0], source, options.steps)
+
+    def form(self) -> arrays.Data:
+        """How its inputs, labels and weights are nested."""
+        if self.source is None:
+            return self.data
+        try:
+            return unpack(self.batch())
+        except Exception:  # The audit says what is wrong with this loader.
+            return None, None, None
+
+
+def for_audit(model: Any, feeds: Mapping[str, Feed]) -> dict[str | None, object]:
+    """Keras goes by position where the audit goes by name, so the splits are named alike."""
+    train = feeds["train"].form()
+    if "val" not in feeds:
+        return {"train": feeds["train"].source or arrays.for_audit(train, train)}
+    x, y, weights = feeds["val"].form()
+    inputs, outputs = model_names(model)
+    val = (
+        arrays.nested_like(x, train[0], inputs),
+        arrays.nested_like(y, train[1], outputs),
+        arrays.nested_like(weights, train[1], outputs),
+    )
+    return {
+        "train": feeds["train"].source or arrays.for_audit(train, val),
+        "val": feeds["val"].source or arrays.for_audit(val, train),
+    }
+
+
+def _is_finite(loader: Loader) -> bool:
+    if loader.length is None:
+        return not (loader.may_be_endless or loader.is_repeated)
+    return loader.length < math.inf
 
 
 def _is_loader(data: Any) -> bool:
@@ -89,9 +126,9 @@ def _built(build: Callable[[], Any]) -> tuple[Any, Any]:
         return data, build()
 
 
-def _first(loader: Any) -> Any:
+def _first(loader: Loader) -> Any:
     with undisturbed():
-        return next(loader_of(loader).start())
+        return next(loader.start())
 
 
 def _noting_first(batches: Iterator[Any], first: list[Any]) -> Iterator[Any]:

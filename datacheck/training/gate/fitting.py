@@ -12,17 +12,14 @@ from typing import Any
 import keras
 from rich.console import Console
 
-from datacheck.auditing import run_audit
 from datacheck.config import Config
-from datacheck.errors import UsageError
-from datacheck.model_facts import ModelFacts
+from datacheck.errors import UsageError, unknown
 from datacheck.options import Options
-from datacheck.report import Report
 from datacheck.training import hooks
+from datacheck.training.gate.admission import audit
 from datacheck.training.gate.announcement import announce
 from datacheck.training.gate.feeds import Feed
-from datacheck.training.gate.forward import facts_from, require_compiled
-from datacheck.training.gate.overflow import with_overflows
+from datacheck.training.gate.forward import require_compiled
 from datacheck.training.gate.rules import guard_arguments
 from datacheck.training.hooks.install import channel_of
 from datacheck.training.watch import Watch
@@ -30,6 +27,7 @@ from datacheck.waivers import Waiver
 
 #: Options that would hide a check or a feature from the gate, or that fit's arguments settle.
 _NOT_THE_USERS = ("select", "ignore", "features", "drop", "shuffle_buffer", "interleave")
+_GUARD_ARGUMENTS = list(inspect.signature(hooks.guard).parameters)[1:]
 _KERAS_FIT = inspect.signature(keras.Model.fit)
 
 
@@ -64,12 +62,17 @@ def fit(
     own = {key: kwargs.pop(key) for key in list(kwargs) if key in _KERAS_FIT.parameters}
     arguments = dict(_KERAS_FIT.bind(model, *args, **own).arguments)
     del arguments["self"]
+    # A model's own `fit` may take more.
+    more = inspect.signature(model.fit).parameters
+    arguments |= {key: kwargs.pop(key) for key in list(kwargs) if key in more}
+    is_guarded_already = channel_of(model) is not None
+    own_rules = _own_rules(guard, is_guarded_already)
     settings = Config() if config is None else Config.load(config)
     waivers = settings.waivers + Waiver.parse_all(waive)
     options = _options(settings.options | kwargs, arguments)
 
     feeds = _feeds(arguments, options)
-    report, facts = _audit(model, feeds, arguments, options, waivers)
+    report, facts = audit(model, feeds, arguments, options, waivers)
     announce(report, feeds, [key for key in _NOT_THE_USERS if key in kwargs], Console(stderr=True))
     report.raise_for_errors()
 
@@ -77,8 +80,7 @@ def fit(
     if "val" in feeds:
         data = feeds["val"].data
         arguments["validation_data"] = data if feeds["val"].samples is not None else data[0]
-    rules = guard_arguments(report, facts, guard if isinstance(guard, Mapping) else {})
-    is_guarded_already = channel_of(model) is not None
+    rules = guard_arguments(report, facts, own_rules)
     needs_guard = guard is not False and not is_guarded_already
     if watch and (needs_guard or is_guarded_already):
         arguments["callbacks"] = _with_watch(arguments.get("callbacks"))
@@ -87,6 +89,16 @@ def fit(
     if history is not None:  # Keras has none to give with a CallbackList that lacks it.
         history.audit = report
     return history
+
+
+def _own_rules(guard: bool | Mapping[str, Any], is_guarded_already: bool) -> Mapping[str, Any]:
+    rules = guard if isinstance(guard, Mapping) else {}
+    if rules and is_guarded_already:
+        raise UsageError("the model is already guarded: give these arguments to that guard")
+    for key in rules:
+        if key not in _GUARD_ARGUMENTS:
+            raise unknown("guard argument", key, _GUARD_ARGUMENTS)
+    return rules
 
 
 def _options(given: Mapping[str, Any], arguments: Mapping[str, Any]) -> Options:
@@ -100,36 +112,14 @@ def _options(given: Mapping[str, Any], arguments: Mapping[str, Any]) -> Options:
 
 def _feeds(arguments: Mapping[str, Any], options: Options) -> dict[str, Feed]:
     def feed(data: Any, steps: str) -> Feed:
-        count = arguments.get(steps)
-        return Feed.of(data, replace(options, steps=int(count) if count else None))
+        count = int(arguments.get(steps) or 0)
+        return Feed.of(data, replace(options, steps=count if count > 0 else None))
 
     train = tuple(map(arguments.get, ("x", "y", "sample_weight")))
     feeds = {"train": feed(train, "steps_per_epoch")}
     if (val := arguments.get("validation_data")) is not None:
         feeds["val"] = feed(keras.utils.unpack_x_y_sample_weight(val), "validation_steps")
-    if options.validation_split and feeds["train"].samples is None:
-        raise UsageError("validation_split needs arrays: with a loader, give validation_data")
     return feeds
-
-
-def _audit(
-    model: Any,
-    feeds: Mapping[str, Feed],
-    arguments: Mapping[str, Any],
-    options: Options,
-    waivers: list[Waiver],
-) -> tuple[Report, ModelFacts]:
-    train = feeds["train"]
-    facts = replace(facts_from(model, train.batch), class_weight=arguments.get("class_weight"))
-    if train.samples is not None:
-        shuffle = arguments.get("shuffle", True)
-        buffer = train.samples if shuffle and shuffle != "batch" else 0
-        options = replace(options, batch_size=train.batch_size, shuffle_buffer=buffer)
-    if facts.has_labels:
-        options = replace(options, label=None)
-    given: dict[str | None, object] = {name: feed.audited for name, feed in feeds.items()}
-    report = run_audit(given, options, waivers, facts)
-    return with_overflows(report, given, options, waivers, facts), facts
 
 
 def _with_watch(callbacks: Any) -> Any:

@@ -35,6 +35,13 @@ class Layers:
         is_free = getattr(layer, "kernel_constraint", True) is None
         return is_free and getattr(layer, "activation", None) in (None, keras.activations.linear)
 
+    def is_recurrent_tanh(self, op: Any) -> bool:
+        """Whether the operation ends a recurrent layer whose outputs stay between -1 and 1."""
+        layer = self._owner(op)
+        kinds = (keras.layers.LSTM, keras.layers.GRU, keras.layers.SimpleRNN)
+        is_plain = type(layer) in kinds and not layer.return_state
+        return is_plain and layer.activation is keras.activations.tanh
+
     def removal(self, op: Any) -> str | None:
         layer = self._owner(op)
         code = next(_paths(self._model, layer, "model", set()), None)
@@ -47,7 +54,8 @@ class Layers:
     def _owner(self, op: Any) -> Any:
         at = op.graph.get_operations().index(op)
         owners = (layer for layer, graph, made in self._calls if graph is op.graph and at in made)
-        return next(owners, self._model)
+        owner = next(owners, self._model)
+        return owner.layer if isinstance(owner, keras.layers.TimeDistributed) else owner
 
 
 _AFFINE = frozenset(

@@ -25,12 +25,12 @@ def identify(loss: Any) -> tuple[str, Family | None, dict[str, Any]]:
     return function.__name__, FAMILIES[function.__name__], arguments
 
 
-def slot_of(model: Any, loss: Any, index: int) -> tuple[str, str]:
+def slot_of(model: Any, loss: Any, index: int) -> tuple[str, str] | None:
     """The Python before and after a new loss that takes this one's place, the `index`th called."""
-    compiled = model._compile_loss._flat_losses or []
-    if len(compiled) < 2 and not keras.tree.is_nested(model.loss):
-        return "", ""
+    compiled = getattr(model._compile_loss, "_flat_losses", None) or []
     if index >= len(compiled) or compiled[index].loss is not loss:
+        return ("", "") if loss is model.loss else None
+    if len(compiled) < 2 and not keras.tree.is_nested(model.loss):
         return "", ""
     key = next(iter(compiled[index].path), 0)
     if isinstance(model.loss, dict):

@@ -12,15 +12,16 @@ import tensorflow as tf
 from datacheck.errors import UsageError, unknown
 from datacheck.training.hooks.tensors import cells, total
 
+ROLES = ("x", "y", "sample_weight")
 Ranges = Mapping[str, tuple[float | None, float | None]]
 
 
 @dataclass(frozen=True)
 class Field:
-    """One numeric tensor of a batch."""
+    """One tensor of a batch."""
 
     phase: str
-    names: tuple[str, ...]  # all that it answers to, the most particular first
+    names: tuple[str, ...]  # all that it answers to; messages use the first
     tensor: Any
 
 
@@ -32,26 +33,48 @@ def unpack(batch: Any) -> tuple[Any, Any, Any]:
     return batch, None, None
 
 
-def fields(model: Any, batch: Any) -> Iterator[Field]:
-    x, y, sample_weight = unpack(batch)
+def model_names(model: Any) -> tuple[list[str], list[str]]:
+    """Of its inputs and its outputs, if it has declared them."""
     inputs = [tensor.name for tensor in getattr(model, "inputs", None) or ()]
+    return inputs, getattr(model, "output_names", [])
+
+
+def name_of(role: str, path: Iterable[str | int]) -> str:
+    """A name that no other tensor has, such as `x[1]` or `y['rain']`."""
+    return role + "".join(f"[{key!r}]" for key in path)
+
+
+def names_in(model: Any, batch: Any) -> set[str]:
+    return {name for field in _all_fields(model, batch) for name in field.names}
+
+
+def fields(model: Any, batch: Any) -> Iterator[Field]:
+    """Those that hold numbers."""
+    for field in _all_fields(model, batch):
+        if field.tensor.dtype.is_floating or field.tensor.dtype.is_integer:
+            yield field
+
+
+def _all_fields(model: Any, batch: Any) -> Iterator[Field]:
+    x, y, sample_weight = unpack(batch)
+    inputs, outputs = model_names(model)
     yield from _fields("input", "x", x, inputs)
-    yield from _fields("label", "y", y, getattr(model, "output_names", []))
+    yield from _fields("label", "y", y, outputs)
     yield from _fields("sample_weight", "sample_weight", sample_weight, [])
 
 
-def _fields(phase: str, role: str, part: Any, model_names: list[str]) -> Iterator[Field]:
+def _fields(phase: str, role: str, part: Any, known: list[str]) -> Iterator[Field]:
     leaves = keras.tree.flatten_with_path(part)
     for index, (path, tensor) in enumerate(leaves):
-        if tensor is None or not (tensor.dtype.is_floating or tensor.dtype.is_integer):
+        if tensor is None:
             continue
-        known_as = model_names[index : index + 1] if len(model_names) == len(leaves) else []
+        known_as = known[index : index + 1] if len(known) == len(leaves) else []
         if not path:
             names = [role, *known_as]
         elif isinstance(path[-1], str):
-            names = [path[-1], role]
+            names = [path[-1], name_of(role, path), role]
         else:
-            names = [*known_as, role + "".join(f"[{key}]" for key in path), role]
+            names = [*known_as, name_of(role, path), role]
         yield Field(phase, tuple(names), tensor)
 
 
@@ -67,7 +90,8 @@ class Rules:
 
     def range_of(self, field: Field) -> tuple[Any, Any] | None:
         """The bounds, rounded as the field's values were: float32(0.1) is above 0.1."""
-        name = next((name for name in field.names if name in self.ranges), None)
+        particular_first = sorted(field.names, key=ROLES.__contains__)
+        name = next((name for name in particular_first if name in self.ranges), None)
         if name is None:
             return None
         dtype = field.tensor.dtype

@@ -12,9 +12,9 @@ import numpy as np
 import tensorflow as tf
 
 from datacheck.errors import UsageError
+from datacheck.training.hooks.batch import ROLES
 
 VERSION = 1
-ROLES = ("x", "y", "sample_weight")
 
 
 def save_batch(folder: Path, step: int, batch: Any) -> Path:

@@ -13,7 +13,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from datacheck.training.hooks.batch import Rules, fields, require_known
+from datacheck.training.hooks.batch import Rules, fields, names_in, require_known
 from datacheck.training.hooks.diagnosis import find_in_batch
 from datacheck.training.hooks.readings import Reading, readings
 from datacheck.training.hooks.recording import Recording, updates_last
@@ -94,8 +94,7 @@ class GuardedStep:
     def _screen(self, data: Any, parts: Any) -> tuple[Any, Any]:
         """The data and True; or zeros and False, as a bad label or index would crash the step."""
         found = [field for part in parts for field in fields(self._model, part)]
-        names = {name for field in found for name in field.names}
-        require_known("input or label", self._rules.ranges, names)
+        require_known("input or label", self._rules.ranges, names_in(self._model, parts[0]))
         tests = [test for field in found for test in self._rules.screen(field)]
         if not tests:
             return data, tf.constant(True)
@@ -147,7 +146,7 @@ class GuardedStep:
 
     def _require_allowed_names(self, data: Any, recording: Recording) -> None:
         part = self._strategy.experimental_local_results(data)[0]
-        known = {name for field in fields(self._model, part) for name in field.names}
+        known = names_in(self._model, part)
         known |= {layer.name for layer in self._model._flatten_layers()}
         known |= {call.path[-1] for call in recording.calls if call.phase == "forward"}
         require_known("layer, input or label", self._rules.allow, known)
