@@ -20,14 +20,14 @@ import numpy as np
 from datacheck.arrays import Array
 from datacheck.checks import Skipped
 from datacheck.checks.advice.places import place
+from datacheck.checks.advice.times import times_in
 from datacheck.findings import Finding
 from datacheck.scan.feature import hashes_of
 from datacheck.scan.plan import Plan
-from datacheck.scan.reference import numbers_of
 from datacheck.scan.runner import Scan
 from datacheck.scan.samples import salt_of
 from datacheck.scan.split import Split
-from datacheck.sources.block import Block, Column
+from datacheck.sources.block import Block
 from datacheck.sources.splits import split_of
 from datacheck.wording import brief, counted
 
@@ -40,13 +40,8 @@ _UNITS = {"day": 86_400e6, "hour": 3_600e6, "minute": 60e6, "second": 1e6, "mill
 
 def measure(block: Block, plan: Plan) -> tuple[Array, Array] | int:
     """Each sample's time and series or, for a block without times, just its size."""
-    if plan.options.time is not None:
-        column = block.columns.get(plan.options.time)
-    else:
-        column = None if block.times is None else Column(block.times)
-    if column is None or column.shape not in ((), (1,)):
+    if (times := times_in(block, plan.options.time)) is None:
         return block.size
-    times = numbers_of(_parsed(column) if column.is_text else column).reshape(-1)
     if (group := block.columns.get(plan.options.group or "")) is not None:
         return times, hashes_of(group)
     families = [salt_of(_family(file)) for file in block.files] if plan.options.time is None else []
@@ -83,19 +78,6 @@ def judge(scan: Scan) -> Iterator[Finding]:
         if len(gaps):
             yield _finding(scan, split, after[gaps] - start, steps[gaps], usual[gaps])
         start += split.size
-
-
-def _parsed(text: Column) -> Column:
-    """Text that no reader took for times may still be ISO 8601."""
-    lengths = np.diff(text.bounds)
-    letters = np.zeros((len(text), max(1, lengths.max())), np.uint8)
-    letters[np.arange(letters.shape[1]) < lengths[:, None]] = text.values
-    letters[hashes_of(text) == 0] = 0
-    letters[letters == ord("Z")] = 0
-    try:
-        return Column(letters.view(f"S{letters.shape[1]}")[:, 0].astype("datetime64[us]"))
-    except ValueError:
-        raise Skipped("the times are text that is not ISO 8601", required=True) from None
 
 
 def _family(file: str) -> str:

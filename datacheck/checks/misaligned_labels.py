@@ -1,0 +1,138 @@
+"""Labels that are out of step with their inputs.
+
+**Why it matters.** Training runs without complaint and learns nothing, or learns the samples by
+heart. The usual causes are inputs and labels that were shuffled or sorted apart, two listings of
+files in different orders, and a header that was read as a row.
+
+**What it finds.** A cheap probe looks for any link between inputs and labels: correlations with
+columns, their sizes and products, categories, texture and words, and the labels of nearest
+neighbours. It is a warning when the probe does no better than on permuted labels. An evaluation
+split is judged only if as few training samples show a strong link. The finding says so when an
+offset of up to three rows mends it, in all of a split or in its last quarter. Weak signal passes,
+and so do inputs that hold the label of an earlier row.
+
+**Limit.** Below 250 samples only an offset is reported. A link that is too faint or too intricate
+for the probe looks like none, which is why this is never an error.
+
+**When to waive it.** The labels are random on purpose, or a model does learn them.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from datacheck.checks import Skipped
+from datacheck.checks.advice import code, dividing
+from datacheck.checks.advice.targets import require_label
+from datacheck.findings import Finding
+from datacheck.scan.alignment import Alignment
+from datacheck.scan.clues import Clues
+from datacheck.scan.giveaways import Places
+from datacheck.scan.runner import Scan
+from datacheck.scan.split import Split
+
+RANK = 84
+
+_LEAST_SAMPLES = 250
+
+
+def judge(scan: Scan) -> Iterator[Finding]:
+    clues = _clues(scan)
+    trained, *held = (Alignment(split, clues) for split in scan.splits.values())
+    if not trained.is_varied:
+        raise Skipped("too few samples differ in their label")
+    for own in (trained, *(each for each in held if each.is_varied)):
+        if own.is_linked:
+            if offset := own.late_offset():
+                yield _slipped(scan, own.split, offset)
+        elif own.holds_earlier_label():
+            continue
+        elif offset := own.offset(trained.offset() if not trained.is_linked else 0):
+            yield _shifted(scan, own.split, offset)
+        elif own is trained and own.split.size >= _LEAST_SAMPLES:
+            yield _unlinked(scan, own.split, "")
+        elif own is not trained and trained.is_linked and trained.shows_link_in(own):
+            yield _unlinked(scan, own.split, f", though as few of {trained.split.name} do")
+    if not trained.is_linked and trained.split.size < _LEAST_SAMPLES:
+        raise Skipped("the samples are too few to tell a faint link from none")
+
+
+def _clues(scan: Scan) -> Clues:
+    layout, features = scan.training.reference.layout, scan.training.features
+    places = Places.of(layout, scan.plan, require_label(scan))
+    texts = [name for name in places.names[places.texts] if name in features]
+    free_texts = {name for name in texts if features[name].categories.counts is None}
+    clues = Clues.of(layout, places, scan.plan, free_texts)
+    if not (len(places.inputs) or texts or clues.opaque):
+        raise Skipped("there are no inputs")
+    return clues
+
+
+def _rows(offset: int) -> str:
+    return f"{abs(offset)} row{'s' * (abs(offset) > 1)} {'later' if offset > 0 else 'earlier'}"
+
+
+def _unlinked(scan: Scan, split: Split, contrast: str) -> Finding:
+    return _finding(
+        scan,
+        split,
+        f"the inputs predict the labels no better than permuted labels{contrast}",
+        "Inputs and labels were shuffled, sorted or listed apart"
+        + ("." if contrast else ", or the labels are random, or the task is very hard."),
+        "# The pairing is lost in this copy. Start from the source, and use one index for both:\n"
+        + dividing.shuffled(scan),
+    )
+
+
+def _shifted(scan: Scan, split: Split, offset: int) -> Finding:
+    return _finding(
+        scan,
+        split,
+        f"the labels do not match the inputs, but an offset of {abs(offset)} mends it: each "
+        f"sample's label stands {_rows(offset)}",
+        "A header was read as a row on one side, or one side was sliced or counted from 1.",
+        _shifting_fix(scan, split, offset),
+    )
+
+
+def _slipped(scan: Scan, split: Split, offset: int) -> Finding:
+    return _finding(
+        scan,
+        split,
+        "the labels go out of step part of the way through: in the last quarter, an offset of "
+        f"{abs(offset)} mends it, as each sample's label stands {_rows(offset)}",
+        "A row was dropped on one side only, as when a file that cannot be read is passed over.",
+        "# Start from the source, and drop rows from inputs and labels with one mask.",
+    )
+
+
+def _shifting_fix(scan: Scan, split: Split, offset: int) -> str:
+    given = dividing.given_splits(scan)
+    own = split.name if split.name in given else given[0]
+    early, late = f"[:-{abs(offset)}]", f"[{abs(offset)}:]"
+    inputs, labels = (early, late) if offset > 0 else (late, early)
+    names = require_label(scan)
+    if code.is_table(scan):
+        table = own or "df"
+        return (
+            f"columns = [name for name in {table} if str(name) in {names!r}]\n"
+            f"labels = {table}[columns].iloc{labels}\n"
+            f"{table} = {table}.iloc{inputs}.copy()\n"
+            f"{table}[columns] = labels.set_axis({table}.index)"
+        )
+    arrays = {dividing.array(n, own): scan.plan.is_label(n) for n in scan.training.features}
+    cuts = (f"{name}{labels if is_label else inputs}" for name, is_label in arrays.items())
+    return f"{', '.join(arrays)} = {', '.join(cuts)}"
+
+
+def _finding(scan: Scan, split: Split, message: str, cause: str, fix: str) -> Finding:
+    return Finding(
+        severity="warning",
+        split=split.name,
+        feature=scan.plan.label,
+        count=int(np.count_nonzero(split.samples.labels)),
+        total=split.size,
+        message=message,
+        cause=cause,
+        fix=fix,
+    )

@@ -1,0 +1,78 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from datacheck import audit
+from tests.findings import found, mended, only
+
+CHECK = "time-leakage"
+SPELLINGS = {
+    "dates": lambda hours: pd.Timestamp("2024") + pd.to_timedelta(hours, "h"),
+    "text": lambda hours: (np.datetime64("2024-01-01T00:00") + 60 * np.array(hours)).astype(str),
+    "numbers": np.array,
+}
+
+
+def readings(rng, hours, spell=SPELLINGS["dates"]):
+    rows = pd.DataFrame(rng.normal(size=(len(hours), 2)), columns=["u", "v"])
+    return rows.assign(t=spell(hours))
+
+
+@pytest.mark.parametrize("spell", SPELLINGS.values(), ids=SPELLINGS)
+def test_an_overlap_is_an_error_and_the_fix_passes(rng, spell):
+    train, val = readings(rng, range(100), spell), readings(rng, range(90, 120), spell)
+
+    finding = only(audit(train, val, time="t"), CHECK)
+
+    assert (finding.severity, finding.samples.tolist()) == ("error", list(range(10)))
+    assert finding.partners["train"].tolist() == list(range(90, 100))
+    assert audit(mended(finding, train=train, val=val)["train"], val, time="t").findings == []
+
+
+def test_a_random_split_is_made_anew(rng):
+    rows = readings(rng, rng.permutation(200))
+
+    finding = only(audit(rows[:150], test=rows[150:], time="t"), CHECK)
+
+    fixed = mended(finding, train=rows[:150], test=rows[150:])
+    assert (len(fixed["train"]), len(fixed["test"])) == (150, 50)
+    assert audit(fixed["train"], test=fixed["test"], time="t").passed
+
+
+@pytest.mark.parametrize(
+    ("val", "severities"),
+    [
+        (range(200, 220), []),
+        (range(250, 270), []),
+        (range(199, 220), ["warning"]),
+        (range(20), ["warning"]),
+        (range(100, 200), ["error"]),
+    ],
+    ids=["next", "after a gap", "one shared moment", "before", "the same"],
+)
+def test_where_evaluation_lies(rng, val, severities):
+    report = audit(readings(rng, range(100, 200)), readings(rng, val), time="t")
+
+    assert [each.severity for each in found(report, CHECK)] == severities
+
+
+def test_val_and_test_may_share_the_future(rng):
+    hours = range(100), range(100, 140, 2), range(101, 140, 2)
+
+    assert found(audit(*(readings(rng, each) for each in hours), time="t"), CHECK) == []
+
+
+def test_undeclared_dates_count_only_if_neighbours_are_alike(rng):
+    hours = rng.permutation(600)
+    idle = readings(rng, hours)
+    series = idle.assign(label=np.sin(hours / 9) + rng.normal(0, 0.2, 600))
+
+    assert found(audit(idle[:480], idle[480:]), CHECK) == []
+    finding = only(audit(series[:480], series[480:]), CHECK)
+    assert (finding.severity, "--time" in finding.cause) == ("warning", True)
+
+
+def test_a_split_without_the_declared_time_is_no_pass(rng):
+    train, val = readings(rng, range(50)), readings(rng, range(9)).drop(columns="t")
+
+    assert audit(train, val, time="t").checks[CHECK].is_unfinished
