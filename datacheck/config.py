@@ -19,7 +19,7 @@ _PATH_KEYS = {"paths": None, "train": "train", "val": "val", "test": "test"}
 _OPTION_KEYS = tuple(option.name for option in fields(Options))
 #: Tables that other commands read and check for themselves.
 _STAGES = ("prepare", "split", "train")
-_TABLES = ("version", "data", "waive", *_STAGES)
+_TABLES = ("version", "data", "waive", "datasets", *_STAGES)
 
 
 @dataclass(frozen=True)
@@ -29,13 +29,14 @@ class Config:
     options: dict[str, Any] = field(default_factory=dict)
     waivers: list[Waiver] = field(default_factory=list)
     stages: dict[str, dict[str, Any]] = field(default_factory=dict)
+    datasets: dict[str, Config] = field(default_factory=dict)  #: by name; they inherit nothing
 
     @classmethod
-    def find(cls) -> Config:
-        """The current folder's, or an empty one."""
-        if Path("datacheck.toml").exists():
-            return cls.load("datacheck.toml")
-        project = Path("pyproject.toml")
+    def find(cls, folder: Path = Path()) -> Config:
+        """The folder's, or an empty one."""
+        if (folder / "datacheck.toml").exists():
+            return cls.load(folder / "datacheck.toml")
+        project = folder / "pyproject.toml"
         if project.exists() and "datacheck" in _read(project).get("tool", {}):
             return cls.load(project)
         return cls()
@@ -61,7 +62,7 @@ class Config:
                 raise UsageError(f"{key} belongs in the [data] table")
             if key not in _TABLES:
                 raise unknown("table", key, _TABLES)
-            if key in ("data", *_STAGES) and not is_table:
+            if key in ("data", "datasets", *_STAGES) and not is_table:
                 raise UsageError(f"{key} must be a table")
         data = tables.get("data", {})
         options = {key: value for key, value in data.items() if key not in _PATH_KEYS}
@@ -77,7 +78,20 @@ class Config:
             if key in data
         }
         stages = {stage: tables.get(stage, {}) for stage in _STAGES}
-        return cls(file, paths, options, Waiver.parse_all(tables.get("waive", [])), stages)
+        named = {name: cls._named(file, name, t) for name, t in tables.get("datasets", {}).items()}
+        return cls(file, paths, options, Waiver.parse_all(tables.get("waive", [])), stages, named)
+
+    @classmethod
+    def _named(cls, file: Path, name: str, table: Any) -> Config:
+        if not isinstance(table, dict) or not table.keys() & _PATH_KEYS:
+            raise UsageError(f"datasets.{name} must be a table that names paths")
+        data = {key: value for key, value in table.items() if key != "waive"}
+        return cls._parse(file, {"data": data, "waive": table.get("waive", [])})
+
+    def dataset(self, name: str) -> Config:
+        if name not in self.datasets:
+            raise unknown("dataset", name, self.datasets or ["none: the config names none"])
+        return self.datasets[name]
 
 
 def _read(file: Path) -> dict[str, Any]:

@@ -4,6 +4,7 @@ Each imports what it needs only when it runs, so that `--help` is quick.
 """
 
 import argparse
+import gc
 import os
 import signal
 import sys
@@ -35,6 +36,8 @@ def launch() -> NoReturn:
     else:
         # A scheduler ends a job with this, and there may be scratch files to delete.
         signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # A table's many columns make many small objects, and none of them is garbage.
+    gc.set_threshold(100_000)
     sys.exit(main())
 
 

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import Field, fields, replace
 from typing import TYPE_CHECKING, Any
 
+from datacheck.errors import UsageError
 from datacheck.options import Options, PathText, pixels, switch
 
 if TYPE_CHECKING:
@@ -38,6 +39,7 @@ def add_data_arguments(parser: argparse.ArgumentParser, splits: Sequence[str] = 
             help=f"the {split} split, whatever its name",
         )
     parser.add_argument("--config", metavar="FILE", help="by default, datacheck.toml")
+    parser.add_argument("--dataset", metavar="NAME", help="one of the config's named datasets")
     for option in fields(Options):
         if option.name in _GROUPS:
             group = parser.add_argument_group(_GROUPS[option.name])
@@ -71,18 +73,23 @@ def config_of(arguments: argparse.Namespace) -> Config:
         name: ",".join(value) if isinstance(value, list) and name != "watch" else value
         for name, value in given_values(arguments, Options).items()
     }
-    config = _file(arguments.config, has_paths=bool(given))
+    config = _file(arguments.config, arguments.dataset, has_paths=bool(given))
     return replace(config, paths=given or config.paths, options=config.options | options)
 
 
-def _file(file: str | None, has_paths: bool) -> Config:
+def _file(file: str | None, dataset: str | None, has_paths: bool) -> Config:
     from datacheck.config import Config
 
-    if file is not None:
-        return Config.load(file)
-    config = Config.find()
+    config = Config.find() if file is None else Config.load(file)
+    if dataset is not None:
+        return config.dataset(dataset)
+    if config.datasets and not has_paths:
+        hint = f"--dataset chooses among {', '.join(config.datasets)}"
+        if not config.paths:
+            raise UsageError(f"{config.file} has named datasets: {hint}")
+        print(f"datacheck: this is [data] alone; {hint}", file=sys.stderr)
     # Waivers written for the config's own data must not let other data through.
-    if has_paths and config.paths:
+    if has_paths and config.paths and file is None:
         print(f"datacheck: {config.file} is for other paths; --config applies it", file=sys.stderr)
         return Config()
     return config

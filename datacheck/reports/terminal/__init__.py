@@ -4,6 +4,7 @@ import io
 
 from rich.console import Console, Group, RenderableType
 
+from datacheck.findings import Finding
 from datacheck.report import Report
 from datacheck.reports.terminal import findings, overview
 
@@ -24,8 +25,17 @@ def show(report: Report, console: Console) -> None:
 
 
 def render(report: Report, width: int = 80) -> str:
+    return _text(renderable(report), width)
+
+
+def render_findings(found: list[Finding]) -> str:
+    return _text(Group(*findings.groups(found)), 80)
+
+
+def _text(shown: RenderableType, width: int) -> str:
     text = io.StringIO()
-    show(report, Console(file=text, width=width, force_terminal=False, force_jupyter=False))
+    console = Console(file=text, width=width, force_terminal=False, force_jupyter=False)
+    console.print(shown, crop=False)
     return text.getvalue()
 
 
