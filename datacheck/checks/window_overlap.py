@@ -18,7 +18,8 @@ and no training target lies in the period that is scored.
 """
 
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import pairwise, product
+from math import prod
 
 import numpy as np
 
@@ -47,7 +48,7 @@ _MOST_SHOWN = 3
 
 def measure(block: Block, plan: Plan) -> Keyed | None:
     grid = Grid.of(plan)
-    return grid and anchors(block, grid)
+    return anchors(block, grid) if grid and block.size else None
 
 
 def judge(scan: Scan) -> Iterator[Finding]:
@@ -67,6 +68,15 @@ def judge(scan: Scan) -> Iterator[Finding]:
             if (is_sure := _beyond_chance(own, start * split.size)).any():
                 yield _finding(scan, split, own, is_sure)
     twins.require_unaugmented(scan)
+    _require_one_size(scan, grid)
+
+
+def _require_one_size(scan: Scan, grid: Grid) -> None:
+    """Samples of another size gave no anchors, so finding nothing in them is no pass."""
+    for member, split in product(grid.members, scan.splits.values()):
+        for name in () if member.is_lagged else split.features.keys() & member.names:
+            if prod(axis or 0 for axis in split.features[name].shape) != prod(member.shape):
+                raise Skipped(f"the samples of {name} differ in size")
 
 
 def _beyond_chance(found: Overlaps, pairs: int) -> Array:
@@ -89,7 +99,10 @@ def _finding(scan: Scan, split: Split, found: Overlaps, is_sure: Array) -> Findi
     widest = _widest(found if is_sure.mean() >= 0.25 else found.only(is_sure), cutting)
     shown = _widest(found.only(is_sure), cutting).only(slice(_MOST_SHOWN))
     count, typical = len(widest.pairs), float(np.median(cutting.shares(widest.shifts)))
-    is_boundary = cutting.is_boundary(count, split.size)
+    first = min(start for start, stop in spans.values() if found.pairs[is_sure, 0].min() < stop)
+    last = min(stop for _, stop in spans.values() if found.pairs[is_sure, 0].max() < stop)
+    ends = np.array([(first, last), spans[split]]) - (0, 1)
+    is_boundary = cutting.is_boundary(found.pairs[is_sure], ends)
     partner, sample = (_place(spans, each) for each in shown.pairs[0])
     return Finding(
         severity="warning" if is_boundary else "error",

@@ -18,7 +18,7 @@ from datacheck.scan.joins import Keyed
 from datacheck.scan.samples import mix
 from datacheck.sources.block import Block
 
-ANCHORS = 8
+ANCHORS = 10
 
 _NOTE = np.dtype([("position", np.uint32), ("content", np.uint32)])
 #: Two rows of one key, that of the earlier split first, and which of them picked the other.
@@ -40,7 +40,7 @@ def anchors(block: Block, grid: Grid) -> Keyed:
     keys, positions = np.zeros_like(ranks), np.zeros_like(ranks)
     notes = np.empty(ranks.shape, _NOTE)
     flags = np.zeros(prod(grid.shape) // 8 + 1, np.uint64)
-    stencil = _stencil(grid)
+    stencil = prod(grid.shape[2:]), *_stencil(grid)
     for start, bits in grid.pieces(block, np.arange(block.size)):
         found = ranks[start:], keys[start:], positions[start:]
         _choose(bits, *stencil, flags, flags.view(np.uint8), *found)
@@ -135,6 +135,7 @@ def _hash(samples: Array, hashes: Array) -> None:
 @kernel()
 def _choose(
     samples: Array,
+    frame: int,
     width: int,
     run: int,
     down: int,
@@ -168,8 +169,9 @@ def _choose(
                         continue
                     key, changes, start = _ODD, 0, at
                     for row in range(most):
-                        if start + run > size:
-                            changes = 0
+                        if start + run > at - at % frame + frame:
+                            # A picture's last rows may still match those of another clip.
+                            changes *= down != run
                             break
                         echoes = 0
                         for i in range(start, start + run):

@@ -105,7 +105,7 @@ class Grid:
         ]
 
     def pieces(self, block: Block, places: Array) -> Iterator[tuple[int, Array]]:
-        """The bits of these ascending samples as float32, a few at a time, each with the number of its first."""
+        """These ascending samples as the bits of float32, a few at a time, with their offset."""
         size, cells = len(places), prod(self.shape)
         names = {name for each in self.members for name in each.names} & block.columns.keys()
         block = Block({name: block.columns[name] for name in names}, block.size)

@@ -34,15 +34,19 @@ class Cutting:
         """The share of a sample's cells that each shift leaves covered."""
         return np.asarray((1 - abs(shifts) / self.lengths).prod(axis=1))
 
-    def is_boundary(self, count: int, size: int) -> bool:
-        """At a single cut, one split lies to one side of the other and only a fringe overlaps."""
-        is_straight = np.count_nonzero(self.shifts, axis=1) == 1
-        return any(
+    def is_boundary(self, pairs: Array, spans: Array) -> bool:
+        """At a single cut, one split lies to one side of the other and only a fringe overlaps.
+
+        `pairs` go with the shifts, and `spans` has the first and last sample of both splits.
+        """
+        count, size = len(np.unique(pairs[:, 1])), np.ptp(spans[1]) + 1
+        is_one_sided = any(
             ((along > 0).all() or (along < 0).all())
-            and is_straight.any()
             and (2 * count <= size or (self.is_series and count < length))
             for along, length in zip(self.shifts.T, self.lengths, strict=True)
         )
+        is_straight = (np.count_nonzero(self.shifts, axis=1) == 1).any()
+        return bool(is_one_sided and is_straight and _are_orderly(np.unique(pairs, axis=0), spans))
 
     def shift(self, offsets: Array) -> str:
         member = self.grid.members[0]
@@ -98,6 +102,17 @@ class Cutting:
             stop = end if end == ends[-1] else max(start, end - self._gap)
             lines.append(_select(scan, name, f"{start}:{stop}"))
         return "\n".join(lines)
+
+
+def _are_orderly(pairs: Array, spans: Array) -> bool:
+    """Unlike stray shifted copies, the pairs at a cut interlock, or follow the stored order."""
+    early, late = pairs.T
+    if len(pairs) >= 1.25 * max(len(np.unique(early)), len(np.unique(late))):
+        return True
+    depths = (pairs - spans[:, 0]) / np.maximum(1, np.ptp(spans, axis=1))
+    are_at_opposite_ends = (abs(depths[:, 0] - depths[:, 1]) > 0.75).all()
+    steps = np.diff(late)
+    return bool(are_at_opposite_ends or (len(steps) > 2 and steps.max() > 1 and steps.min() >= 0))
 
 
 def _split_by_scene(scan: Scan) -> str:
