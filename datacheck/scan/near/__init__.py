@@ -1,0 +1,1 @@
+"""Near copies across splits: of tensors, of rows of numbers, and of text."""

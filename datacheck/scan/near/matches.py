@@ -1,0 +1,115 @@
+"""A sample is a near copy when it is far closer to an earlier one than its other neighbours are."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from datacheck.arrays import Array
+from datacheck.scan.runner import Scan
+from datacheck.sources.block import Block
+
+NEIGHBOURS, FEWEST_POINTS = 32, 4
+#: The neighbour that serves as a yardstick comes after this many, which may all be copies.
+MOST_COPIES, _POINTS_PER_COPY = 11, 40
+#: How often clean data may show any match, and the share of the matches that may be false.
+_FALSE_ALARMS, FALSE_DISCOVERIES = 1e-3, 0.05
+
+
+@dataclass(frozen=True)
+class Matches:
+    """Pairs of samples, numbered through all splits. A sample's closest partner comes first."""
+
+    samples: Array
+    partners: Array
+    is_sure: bool
+
+    @classmethod
+    def none(cls) -> Matches:
+        return cls(np.zeros(0, np.int64), np.zeros(0, np.int64), False)
+
+    @classmethod
+    def of(cls, samples: Array, neighbours: Array, is_copy: Array, is_sure: Any) -> Matches:
+        """From a row of neighbours for each sample."""
+        rows, ranks = np.nonzero(is_copy)
+        return cls(samples[rows], neighbours[rows, ranks].astype(np.int64), bool(is_sure))
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    """How the neighbours of each query thin out, beyond those that may be its copies."""
+
+    rank: int
+    yardstick: Array
+    spacings: Array  #: how many were seen; each is exponential, at the rate of the local dimension
+    spread: Array  #: their sum
+
+    @classmethod
+    def of(cls, distances: Array, points: int) -> Surroundings:
+        rank = min(max(1, points // _POINTS_PER_COPY), MOST_COPIES, distances.shape[1] - 2)
+        with np.errstate(invalid="ignore"):
+            steps = np.diff(np.log(distances[:, rank:]), axis=1)
+        is_seen = np.isfinite(steps)
+        steps = np.where(is_seen, steps, 0) * np.arange(rank + 1, distances.shape[1])
+        return cls(rank, distances[:, rank], is_seen.sum(axis=1), steps.sum(axis=1) + 1e-9)
+
+    def chance(self, ratios: Array, dimensions: Array | int) -> Array:
+        """Of a neighbour this close by luck, in data that has at most so many dimensions.
+
+        Within a small ball, the share of points inside a radius r grows as r ** dimension.
+        The dimension is Hill's estimate, with its uncertainty integrated out.
+        """
+        depth = -np.log(ratios.clip(1e-9, 1))
+        estimated = (1 + depth / self.spread) ** -self.spacings.astype(np.float64)
+        return np.asarray(self.rank * np.maximum(estimated, np.exp(-depth * dimensions)))
+
+
+def discoveries(chances: Array, tried: int) -> Array:
+    """Flags what Benjamini and Hochberg's rule accepts, if clean data would hardly show any."""
+    ordered = np.sort(chances)
+    rates = ordered * tried / np.arange(1, len(ordered) + 1)
+    if not (rates <= _FALSE_ALARMS).any():
+        return np.zeros(len(chances), bool)
+    return np.asarray(chances <= ordered[rates <= FALSE_DISCOVERIES].max())
+
+
+def are_many(count: int, tried: int) -> bool:
+    """A catalogue holds a few look-alikes that nobody copied, but not one in two hundred."""
+    return bool(count >= max(3, tried / 200))
+
+
+@dataclass(frozen=True)
+class Sides:
+    """One split against all before it, less the exact copies, which another check reports."""
+
+    scan: Scan
+    span: range
+    repeated: Array  #: earlier samples that equal a yet earlier one
+    is_asked: Array  #: for each sample of the span
+
+    @classmethod
+    def of(cls, scan: Scan, span: range) -> Sides:
+        repeats, is_asked = scan.repeats, np.ones(len(span), bool)
+        exact = np.append(repeats.samples[repeats.firsts < span.start], repeats.excused)
+        is_asked[exact[(exact >= span.start) & (exact < span.stop)] - span.start] = False
+        is_repeated = (repeats.samples != repeats.firsts) & (repeats.samples < span.start)
+        return cls(scan, span, repeats.samples[is_repeated], is_asked)
+
+
+def read_again(scan: Scan, samples: Array, look: Callable[[Block], Array]) -> Array:
+    """`look` gets blocks of these samples alone, and gives a row for each."""
+
+    def chosen(block: Block, places: Array) -> Array:
+        columns = {name: column.take(places) for name, column in block.columns.items()}
+        return look(Block(columns, len(places)))
+
+    distinct, again = np.unique(samples, return_inverse=True)
+    parts = []
+    for split in scan.splits.values():
+        span = scan.repeats.span(split)
+        own = distinct[slice(*distinct.searchsorted([span.start, span.stop]))] - span.start
+        parts += [part for _, part in split.revisit(chosen, own)]
+    return np.asarray(np.concatenate(parts)[again.reshape(samples.shape)])
