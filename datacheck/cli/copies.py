@@ -9,7 +9,7 @@ from dataclasses import fields
 from typing import TYPE_CHECKING, Any
 
 from datacheck.cli.arguments import add_data_arguments, add_option
-from datacheck.wording import counted, listed, printable
+from datacheck.wording import counted, printable
 
 if TYPE_CHECKING:
     from datacheck.repair.request import Written
@@ -27,6 +27,8 @@ def add_copy_arguments(
 
 
 def tell(written: Written, last: str = "", to_stderr: bool = False) -> None:
-    sizes = listed(counted(size, f"{split} sample") for split, size in written.sizes.items())
-    lines = [f"Wrote {sizes} to {written.out}", *(f"  {each}" for each in written.changes), last]
+    sizes = ", ".join(f"{split} {size:,}" for split, size in written.sizes.items())
+    total = counted(sum(written.sizes.values()), "sample")
+    total += f" ({sizes})" if len(written.sizes) > 1 else ""
+    lines = [f"Wrote {total} to {written.out}", *(f"  {each}" for each in written.changes), last]
     print(*map(printable, lines), sep="\n", file=sys.stderr if to_stderr else sys.stdout)

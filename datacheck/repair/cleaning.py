@@ -20,10 +20,10 @@ from datacheck.repair.division import require_one_training_split
 from datacheck.repair.inventory import Inventory
 from datacheck.repair.output import absolute, drafted, top_of
 from datacheck.repair.patches import Patches
+from datacheck.repair.placement import Placement
 from datacheck.repair.repairs import CELL_CHECKS, Repairs
 from datacheck.repair.request import Location, Paths, Written, destination, request_of
 from datacheck.repair.settings import Cleaning
-from datacheck.repair.writers.part import Part
 from datacheck.report import Report
 from datacheck.scan.runner import Scan
 from datacheck.sources.splits import split_of
@@ -68,25 +68,24 @@ def run_clean(config: Config, asked: Mapping[str, Any], out: Location) -> Writte
         np.random.default_rng(settings.seed).shuffle(members[scan.training.name])
     tops = [top_of(path) for paths in config.paths.values() for path in paths]
     root = Path(os.path.commonpath([top if top.is_dir() else top.parent for top in tops]))
-    names: dict[Path, Path] = {}
 
     with drafted(folder) as (draft, scratch):
 
-        def target(_: str | None, part: Part, file: Path) -> Path:
-            name = names[absolute(file)] = (
-                absolute(file).relative_to(root).with_suffix(part.suffix(file))
-            )
-            return draft / name
+        def target(_: str | None, file: Path, name: str) -> Path:
+            return draft / absolute(file).relative_to(root).with_name(name)
 
         patches = Patches(inventory, scratch)
-        patches.collect(repairs.menders(options.validation_split), repairs.is_kept)
-        copier = Copier(inventory, {None: np.concatenate([*members.values()])}, settings.shuffle)
-        copier.copy(patches, target, scratch)
+        patches.collect(repairs.menders(options.validation_split), repairs.to_mend())
+        everything = np.concatenate([*members.values()])
+        placement = Placement(inventory, {None: everything}, settings.shuffle)
+        written = Copier(placement, patches, target).copy(scratch)
 
-    changes = (repairs.notes + copier.notes or ["found nothing to change"]) + inventory.notes
+    changes = (repairs.notes + placement.notes or ["found nothing to change"]) + inventory.notes
     sizes = {split: len(own) for split, own in members.items()}
+    names = {absolute(file): new.relative_to(draft) for new, file in written.items()}
     given = _paths_in_copy(config, scan, root, folder, names)
-    del scan, report, inventory, repairs, patches, copier, members  # Make room for the audit.
+    # The second audit needs the room.
+    del scan, report, inventory, repairs, patches, placement, members, everything
     return Written(folder, sizes, changes, run_audit(given, options, config.waivers))
 
 
@@ -95,9 +94,10 @@ def _examine(config: Config, options: Options, settings: Cleaning) -> tuple[Scan
     needed = ["unreadable-data"]
     needed += CELL_CHECKS if settings.fill or settings.drop_bad else ()
     needed += ["duplicate-samples"] * settings.drop_duplicates
-    if not settings.drop_leaks:  # Any check may name the partners of a leak.
-        options = replace(options, select=tuple(needed))
-    options = replace(options, validation_split=0.0)
+    # Any check may name the partners of a leak, so for leaks all that the user chose are run.
+    chosen = options.select if settings.drop_leaks else needed
+    select = (*chosen, *needed) if chosen else ()
+    options = replace(options, select=select, validation_split=0.0)
     scan, report = scan_and_report(config.paths, options, config.waivers)
     require_one_training_split(scan.splits)
     for name, result in report.checks.items():
@@ -112,14 +112,22 @@ def _paths_in_copy(
     """The paths that were given, moved to the copy, so that it has the same splits and classes."""
     given: dict[str | None, list[str]] = {}
     for split, paths in config.paths.items():
+        moved = []
         for path in map(absolute, paths):
-            moved = folder / names.get(path, path.relative_to(root))
-            if not path.exists():
-                pattern = path.relative_to(root)
-                pattern = pattern.with_suffix(".csv") if pattern.suffix == ".xlsx" else pattern
-                moved = Path(glob.escape(str(folder))) / pattern
-            if moved.exists() or glob.glob(str(moved), recursive=True):  # noqa: PTH207
-                given.setdefault(split, []).append(PathText(moved))
-    if list(given) == [None] and len(scan.splits) == 1:  # Its folder may have named it.
+            if path.is_dir():
+                moved.append(folder / path.relative_to(root))
+            elif not path.exists():
+                moved.append(Path(glob.escape(str(folder))) / path.relative_to(root))
+            # A file with a new name may no longer match its pattern.
+            for file in [path] if path.exists() else map(Path, _matches(path)):
+                if file in names and (file == path or names[file].name != file.name):
+                    moved.append(folder / names[file])
+        given[split] = [PathText(each) for each in moved if each.exists() or _matches(each)]
+    if list(given) == [None] and len(scan.splits) == 1 and "data" not in scan.splits:
+        # Its folder may have named it.
         return {scan.training.name: given[None]}
     return given
+
+
+def _matches(pattern: Path) -> list[str]:
+    return glob.glob(str(pattern), recursive=True)  # noqa: PTH207 (as discovery does)

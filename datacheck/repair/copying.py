@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import shutil
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -15,93 +15,54 @@ import pyarrow as pa
 
 from datacheck.arrays import Array
 from datacheck.errors import UsageError
-from datacheck.repair.inventory import Inventory
 from datacheck.repair.patches import Patches
+from datacheck.repair.placement import Output, Placement
 from datacheck.repair.sorting import Sorter
 from datacheck.repair.writers.part import Copy, Part
 from datacheck.repair.writers.rows import TABLES, Queue, take
 
-#: Where a part's file goes, in one of the outputs.
-Target = Callable[[str | None, Part, Path], Path]
-#: An output, and a pool: the number of the first of some parts that exchange rows.
-Key = tuple[str | None, int]
+#: From an output, a file and its new name, to where its copy goes.
+Target = Callable[[Output, Path, str], Path]
+#: An output, and one of its pools.
+Key = tuple[Output, int]
 
 
 class Copier:
     """A file is copied whole if it can be, else streamed if it can be, else sorted on disk."""
 
-    def __init__(
-        self, inventory: Inventory, outputs: Mapping[str | None, Array], is_shuffled: bool
-    ) -> None:
-        """Each output lists its samples. One named None keeps the input's own splits.
+    def __init__(self, placement: Placement, patches: Patches, target: Target) -> None:
+        self._plan, self._patches, self._target = placement, patches, target
+        self._inventory, self._stopped = placement.inventory, Event()
+        self._sorters: dict[Key, Sorter[pa.Table]] = {}
+        self._written: dict[Path, Path] = {}
 
-        They are in the input's order, but for shuffled training samples in the first output.
-        """
-        self.inventory, self._names, self._stopped = inventory, list(outputs), Event()
-        self._sides = np.full(inventory.bounds[-1], -1, np.int8)
-        self._places = np.full(inventory.bounds[-1], -1)
-        self._is_mixed = is_shuffled & (np.diff(inventory.bounds) > 1)
-        self._is_mixed &= inventory.bounds[:-1] < inventory.scan.training.size
-        self._pools = dict.fromkeys(outputs, np.arange(len(inventory.parts)))
-        self._pools[self._names[0]] = self._pooled()
-        self._counts: dict[str | None, Array] = {}
-        for side, (name, members) in enumerate(outputs.items()):
-            self._sides[members] = side
-            self._place(name, members)
-        self.notes = [self._shuffle_note()] if is_shuffled else []
-
-    def copy(self, patches: Patches, target: Target, scratch: Path) -> None:
-        self._patches, self._target = patches, target
-        is_shared = np.count_nonzero(list(self._counts.values()), axis=0) > 1
-        dealt = np.flatnonzero(self._is_mixed | is_shared).tolist()
+    def copy(self, scratch: Path) -> dict[Path, Path]:
+        """Returns each new file, with the one that it stands for."""
+        is_shared = np.count_nonzero(list(self._plan.counts.values()), axis=0) > 1
+        dealt = np.flatnonzero(self._plan.is_mixed | is_shared).tolist()
         self._sorters = self._sorters_for(dealt, scratch)
         self._run([partial(self._deal, part) for part in dealt])
         runs = defaultdict(list)
-        for name, counts in self._counts.items():
-            for bundle in self.inventory.bundles:
+        for name, counts in self._plan.counts.items():
+            for bundle in self._inventory.bundles:
                 if counts[bundle].any():
-                    runs[name, self._pools[name][bundle[0]]].append(bundle)
+                    runs[self._key(name, bundle[0])].append(bundle)
         self._run([partial(self._write, name, bundles) for (name, _), bundles in runs.items()])
-        self.inventory.scan.dataset.require_unchanged()
+        self._inventory.scan.dataset.require_unchanged()
+        return self._written
 
-    def _pooled(self) -> Array:
-        pools, firsts = np.arange(len(self._is_mixed)), dict[Hashable, int]()
-        for number in np.flatnonzero(self._is_mixed).tolist():
-            part = self.inventory.parts[number]
-            if (kind := part.kind) is not None:
-                pools[number] = firsts.setdefault((type(part), kind), number)
-        return pools
-
-    def _shuffle_note(self) -> str:
-        first = self._names[0]
-        pools = self._pools[first][self._is_mixed & (self._counts[first] > 0)]
-        if not len(pools):
-            return (
-                "did not shuffle, as each sample is stored apart: shuffle their names as you read"
-            )
-        if (count := len(set(pools.tolist()))) > 1:
-            return f"shuffled training within each of {count:,} parts that cannot exchange rows"
-        return "shuffled training" + (f" across its {len(pools):,} files" if len(pools) > 1 else "")
-
-    def _place(self, name: str | None, members: Array) -> None:
-        """Number each pool's samples from zero. Each part gets back as many as it gave."""
-        owners = self.inventory.owners(members)
-        self._counts[name] = np.bincount(owners, minlength=len(self.inventory.parts))
-        pools = self._pools[name][owners]
-        order, sizes = np.argsort(pools, kind="stable"), np.bincount(pools)
-        self._places[members[order]] = np.arange(len(order)) - (sizes.cumsum() - sizes).repeat(
-            sizes
-        )
+    def _key(self, name: Output, part: int) -> Key:
+        return name, int(self._plan.pools[name][part])
 
     def _sorters_for(self, dealt: list[int], scratch: Path) -> dict[Key, Sorter[pa.Table]]:
-        decoded = max(split.sample_bytes for split in self.inventory.scan.splits.values())
+        decoded = max(split.sample_bytes for split in self._inventory.scan.splits.values())
         totals: dict[Key, Array] = defaultdict(lambda: np.zeros(2))
         for number in dealt:
-            part = self.inventory.parts[number]
+            part = self._inventory.parts[number]
             stored = sum(file.stat().st_size for file in part.files) / part.size
-            for name, counts in self._counts.items():
+            for name, counts in self._plan.counts.items():
                 if count := counts[number]:
-                    totals[name, self._pools[name][number]] += count, count * max(stored, decoded)
+                    totals[self._key(name, number)] += count, count * max(stored, decoded)
         return {
             key: Sorter(TABLES, scratch / f"{key[0]}-{key[1]}-", int(size), total_bytes)
             for key, (size, total_bytes) in totals.items()
@@ -109,42 +70,42 @@ class Copier:
 
     def _read(self, number: int) -> Iterator[tuple[slice, pa.Table]]:
         """A part's rows, mended, with their samples' numbers."""
-        part = self.inventory.parts[number]
-        at, stop = self.inventory.bounds[number : number + 2]
+        part = self._inventory.parts[number]
+        at, stop = self._inventory.bounds[number : number + 2]
         for table in self._heeding(self._patches.applied(number, part.read())):
             if (at := at + len(table)) > stop:
                 break
             yield slice(at - len(table), at), table
         if at != stop:
-            self.inventory.scan.dataset.require_unchanged()
+            self._inventory.scan.dataset.require_unchanged()
             raise UsageError(f"the records of {part.files[0]} cannot be matched with its samples")
 
     def _deal(self, number: int) -> None:
         for span, table in self._read(number):
-            for side, name in enumerate(self._names):
-                if self._counts[name][number]:
-                    places = np.where(self._sides[span] == side, self._places[span], -1)
-                    self._sorters[name, self._pools[name][number]].add(table, places)
+            for side, name in enumerate(self._plan.outputs):
+                if self._plan.counts[name][number]:
+                    places = np.where(self._plan.sides[span] == side, self._plan.places[span], -1)
+                    self._sorters[self._key(name, number)].add(table, places)
 
     def _streamed(self, number: int) -> Iterator[pa.Table]:
         for span, table in self._read(number):
-            if len(kept := np.flatnonzero(self._sides[span] >= 0)):
+            if len(kept := np.flatnonzero(self._plan.sides[span] >= 0)):
                 yield table if len(kept) == len(table) else take(table, kept)
 
-    def _write(self, name: str | None, bundles: list[list[int]]) -> None:
+    def _write(self, name: Output, bundles: list[list[int]]) -> None:
         queues: dict[Key, Queue] = {}
         for bundle in bundles:
             copies, is_whole = [], True
             for number in bundle:
-                part, size = self.inventory.parts[number], int(self._counts[name][number])
+                part, size = self._inventory.parts[number], int(self._plan.counts[name][number])
                 rows: Iterator[pa.Table] = self._streamed(number) if size else iter(())
-                if (key := (name, self._pools[name][number])) in self._sorters:
+                if (key := self._key(name, number)) in self._sorters:
                     rows = queues.setdefault(key, Queue(self._heeding(self._sorters[key]))).run(
                         size
                     )
                 copies.append(Copy(part, size, rows, name))
                 is_whole &= size == part.size and not (key in queues or number in self._patches)
-            targets = {file: self._target(name, part, file) for file in part.files}
+            targets = {file: self._path(name, part, file) for file in part.files}
             for target in targets.values():
                 target.parent.mkdir(parents=True, exist_ok=True)
             if is_whole and all(part.suffix(file) == file.suffix for file in targets):
@@ -152,6 +113,12 @@ class Copier:
                     shutil.copyfile(file, target)
             else:
                 part.write(copies, targets.__getitem__)
+
+    def _path(self, name: Output, part: Part, file: Path) -> Path:
+        path = self._target(name, file, self._plan.name(name, part, file))
+        if (other := self._written.setdefault(path, file)) != file:
+            raise UsageError(f"the copies of {other} and {file} would have the same name")
+        return path
 
     def _heeding(self, tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
         for table in tables:
@@ -173,8 +140,8 @@ class Copier:
                     self._stopped.set()
                     raise
 
-        is_safe = all(part.is_thread_safe for part in self.inventory.parts)
-        threads = self.inventory.scan.options.threads if is_safe else 1
+        is_safe = all(part.is_thread_safe for part in self._inventory.parts)
+        threads = self._inventory.scan.options.threads if is_safe else 1
         with ThreadPoolExecutor(threads) as pool:
             try:
                 for worker in [pool.submit(work) for _ in range(threads)]:

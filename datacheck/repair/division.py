@@ -99,7 +99,7 @@ class _Divider:
             raise UsageError("a split by group needs the feature that names it: give group")
         if by not in (None, "time") and self.settings.gap:
             raise UsageError("a gap is for a split by time")
-        groups = survey.groups if by in (None, "group") else None
+        groups = survey.groups if by in (None, "group", "stratified") else None
         if by == "time" or (by is None and (self.settings.gap or survey.times is not None)):
             self._cut_in_time(pool, wanted, groups)
             return
@@ -117,7 +117,8 @@ class _Divider:
     def _classes(self, pool: Array) -> Array | None:
         labels = np.concatenate([each.samples.labels for each in self.survey.scan.splits.values()])
         kinds, classes = np.unique(labels[pool], return_inverse=True)
-        return classes if 1 < len(kinds) <= min(_MOST_CLASSES, len(pool) / 2) else None
+        is_classes = 1 < len(kinds) <= min(_MOST_CLASSES, len(pool) / 2)
+        return classes.astype(np.int16) if is_classes else None
 
     def _units(self, groups: Array | None) -> Array:
         """Numbers the samples so that copies, and the members of a group, share a number."""
@@ -190,15 +191,16 @@ def _interleaved(order: Array, sizes: Array, classes: Array, most: int) -> Array
 
 def _dealt(order: Array, sizes: Array, wanted: dict[int, int]) -> Array:
     """Each unit's side. A side takes the first units that fit, and training keeps the rest."""
-    sides = np.zeros(len(sizes), np.int8)
+    sides, sizes = np.zeros(len(sizes), np.int8), sizes[order]
     for side in sorted(wanted, reverse=True):
         room = wanted[side]
-        while len(fitting := order[(sides[order] == 0) & (sizes[order] <= room)]):
+        while len(fitting := np.flatnonzero((sides == 0) & (sizes <= room))[:room]):
             taken = fitting[np.cumsum(sizes[fitting]) <= room]
             sides[taken] = side
             room -= sizes[taken].sum()
-        if len(free := order[sides[order] == 0]) > 1:
+        if room and len(free := np.flatnonzero(sides == 0)) > 1:
             smallest = free[sizes[free].argmin()]
             if room == wanted[side] or sizes[smallest] < 2 * room:
                 sides[smallest] = side
+    sides[order] = sides.copy()
     return sides

@@ -52,7 +52,7 @@ def drafted(out: Path) -> Iterator[tuple[Path, Path]]:
     try:
         home = next(parent for parent in real.parents if parent.exists())
         hidden = Path(mkdtemp(prefix=".datacheck-partial-", dir=home))
-        command = [sys.executable, "-I", "-S", "-c", _SWEEPER, hidden]
+        command = [sys.executable, "-I", "-S", "-c", _SWEEPER, str(hidden)]
         with subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True):
             draft, scratch = hidden / "copy", hidden / "scratch"
             draft.mkdir()

@@ -30,16 +30,15 @@ class Patches:
     def __contains__(self, part: int) -> bool:
         return part in self._stored
 
-    def collect(self, menders: Mapping[str, Mender], is_kept: Array) -> None:
-        """Mend the kept samples of each split that has a mender."""
+    def collect(self, menders: Mapping[str, Mender], wanted: Array) -> None:
+        """Mend the flagged samples, each with its split's mender."""
 
         def visit(split: str, span: range, block: Block) -> None:
-            kept = np.flatnonzero(is_kept[span.start : span.stop])
-            if len(kept):
-                block = block if len(kept) == block.size else blocks.take(block, kept)
-                self._store(menders[split].edits(block), span.start + kept)
+            chosen = np.flatnonzero(wanted[span.start : span.stop])
+            block = block if len(chosen) == block.size else blocks.take(block, chosen)
+            self._store(menders[split].edits(block), span.start + chosen)
 
-        visit_blocks(self._inventory.scan, visit, menders)
+        visit_blocks(self._inventory.scan, visit, wanted)
 
     def applied(self, part: int, tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
         at = self._inventory.bounds[part]
@@ -66,6 +65,7 @@ class Patches:
                     rows = np.flatnonzero(is_own & flags[name])
                     mask = None if edit.column.is_text else edit.changed
                     column = replace(edit.column, mask=mask).take(rows)
+                    self._inventory.parts[part].expect(Patch(name, rows, column))
                     blocks.dump(Block({name: column}, len(rows)), stream)
                     blocks.dump(Block({name: Column(samples[rows])}, len(rows)), stream)
             self._stored[part].append((first, last))

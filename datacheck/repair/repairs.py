@@ -68,34 +68,43 @@ class Repairs:
             split: {name: value for name, value in mender.fills.items() if name in faulty}
             for split, faulty in self._faulty.items()
         }
-        return {
-            split: replace(mender, fills=own[split]) for split in own if own[split] or mender.radar
-        }
+        return {split: replace(mender, fills=fills) for split, fills in own.items()}
+
+    def to_mend(self) -> Array:
+        """Flags the kept samples in which a mender may find something."""
+        return self.is_kept if self._mender.radar else self.is_kept & self._suspects(filled=True)
 
     def _found(self, check: str) -> set[str]:
         errors = (each for each in self._findings if each.severity == "error")
         return {each.feature for each in errors if each.check == check and each.feature}
 
-    def _faulty_in(self, split: str) -> set[str]:
-        """The features that may have bad cells. A placeholder that is only suspected is none."""
-        found = {
-            each.feature
-            for each in self._findings
-            if each.split == split
-            and each.check in CELL_CHECKS
-            and (each.check != "fill-values" or each.severity == "error")
-        }
+    def _faulty_in(self, split: str) -> dict[str, list[Array | slice]]:
+        """The samples in which each feature may have bad cells."""
+        found: dict[str, list[Array | slice]] = {}
+        for each in self._findings:
+            # A placeholder that is only suspected may be a real value.
+            is_sure = each.check != "fill-values" or each.severity == "error"
+            if each.split == split and each.check in CELL_CHECKS and each.feature and is_sure:
+                found.setdefault(each.feature, []).append(each.samples)
         declared = self._settings.placeholders or {}
         named = {*declared, *(self._settings.fill or ())}
-        return {
-            name
-            for name, feature in self._scan.splits[split].features.items()
-            if name in found | named
-            or (EVERY in declared and feature.kind == "number" and self._scan.plan.is_input(name))
-        }
+        for name, feature in self._scan.splits[split].features.items():
+            is_measure = feature.kind == "number" and self._scan.plan.is_input(name)
+            if name in named or (EVERY in declared and is_measure):
+                found[name] = [slice(None)]
+        return found
+
+    def _suspects(self, filled: bool) -> Array:
+        """Flags the samples that may have bad cells in features with a fill, or in the others."""
+        flags = np.zeros(len(self.is_kept), bool)
+        for split, span in self._spans.items():
+            for name, runs in self._faulty[split].items():
+                for samples in runs if (name in self._fills) == filled else ():
+                    flags[span.start : span.stop][samples] = True
+        return flags
 
     def _drop_bad(self) -> None:
-        unfilled = {split: names - self._fills.keys() for split, names in self._faulty.items()}
+        unfilled = {split: own.keys() - self._fills.keys() for split, own in self._faulty.items()}
         is_bad = np.zeros(len(self.is_kept), bool)
         blamed: dict[str, set[str]] = {split: set() for split in unfilled}
 
@@ -109,9 +118,9 @@ class Repairs:
                     is_bad[span.start : span.stop] |= flags
                     blamed[split].add(name)
 
-        visit_blocks(self._scan, visit, [split for split in unfilled if unfilled[split]])
+        visit_blocks(self._scan, visit, self._suspects(filled=False))
         for split, span in self._spans.items():
-            why = f"with bad cells in {listed(sorted(blamed[split]))}"
+            why = f"for bad cells in {listed(sorted(blamed[split]))}"
             self._drop(split, np.flatnonzero(is_bad[span.start : span.stop]), why)
 
     def _drop_leaks(self) -> None:
@@ -120,12 +129,13 @@ class Repairs:
             raise UsageError("leaks are dropped from training, so give it and an evaluation split")
         for finding in self._findings:
             if training in finding.partners:
-                why = f"that leak into {finding.split or 'evaluation'} ({finding.check})"
+                why = f"for leaking into {finding.split or 'evaluation'} ({finding.check})"
                 self._drop(training, finding.partners[training], why)
             for split in finding.partners.keys() & _EVALUATION:
+                count = counted(len(finding.partners[split]), "sample")
                 self._notes.append(
-                    f"kept {counted(len(finding.partners[split]), f'{split} sample')} that leak "
-                    f"into {finding.split} ({finding.check}), as evaluation is never cut for a leak"
+                    f"kept {count} of {split} leaking into {finding.split} ({finding.check}), "
+                    "as evaluation data is never dropped for a leak"
                 )
 
     def _drop_duplicates(self) -> None:
@@ -136,7 +146,7 @@ class Repairs:
                 own = repeats.within(span) & self.is_kept[repeats.samples]
                 _, firsts = np.unique(repeats.firsts[own], return_index=True)
                 copies = np.delete(repeats.samples[own], firsts)
-                self._drop(split, copies - span.start, "that repeat an earlier one")
+                self._drop(split, copies - span.start, "for repeating an earlier one")
 
     def _drop(self, split: str, samples: Array, why: str) -> None:
         span = self._spans[split]
@@ -144,6 +154,6 @@ class Repairs:
         before = np.count_nonzero(is_kept)
         is_kept[samples] = False
         if not is_kept.any():
-            raise UsageError(f"nothing would be left of {split} without the samples {why}")
+            raise UsageError(f"every sample of {split} would be dropped {why}")
         if count := int(before - np.count_nonzero(is_kept)):
-            self._notes.append(f"dropped {counted(count, f'{split} sample')} {why}")
+            self._notes.append(f"dropped {counted(count, 'sample')} from {split} {why}")

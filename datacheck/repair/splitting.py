@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from datacheck.arrays import Array
 from datacheck.config import Config
 from datacheck.errors import UsageError
 from datacheck.options import Options, parse_fields
@@ -16,12 +17,11 @@ from datacheck.repair.division import divide
 from datacheck.repair.inventory import Inventory
 from datacheck.repair.output import absolute, drafted
 from datacheck.repair.patches import Patches
+from datacheck.repair.placement import Output, Placement
 from datacheck.repair.request import Location, Paths, Written, destination, request_of
 from datacheck.repair.settings import Splitting, splitting_of
 from datacheck.repair.survey import Survey
-from datacheck.repair.writers.part import Part
 from datacheck.sources.dataset import Dataset
-from datacheck.sources.splits import renamed
 
 
 def split(
@@ -44,24 +44,16 @@ def run_split(config: Config, asked: Mapping[str, Any], out: Location) -> Writte
     division = divide(survey, settings)
     names = _names(inventory)
 
+    outputs = dict[Output, Array](division.members.items())
+    placement = Placement(inventory, outputs, settings.shuffle)
     with drafted(folder) as (draft, scratch):
-        claimed: dict[Path, Path] = {}
 
-        def target(side: str | None, part: Part, file: Path) -> Path:
-            assert side is not None
-            name = names[file].with_suffix(part.suffix(file))
-            # The name of a single sample identifies it.
-            path = (
-                draft / side / (name.with_name(renamed(name.name, side)) if part.size > 1 else name)
-            )
-            if claimed.setdefault(path, file) != file:
-                raise UsageError(f"{claimed[path]} and {file} would have the same name in {side}")
-            return path
+        def target(side: Output, file: Path, name: str) -> Path:
+            return draft / str(side) / names[file].with_name(name)
 
-        copier = Copier(inventory, dict(division.members.items()), settings.shuffle)
-        copier.copy(Patches(inventory, scratch), target, scratch)
+        Copier(placement, Patches(inventory, scratch), target).copy(scratch)
     sizes = {name: len(members) for name, members in division.members.items()}
-    return Written(folder, sizes, division.notes + copier.notes + inventory.notes)
+    return Written(folder, sizes, division.notes + placement.notes + inventory.notes)
 
 
 def _names(inventory: Inventory) -> dict[Path, Path]:

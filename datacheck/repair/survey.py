@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
@@ -80,9 +80,15 @@ def spans_of(scan: Scan) -> dict[str, range]:
 
 
 def visit_blocks(
-    scan: Scan, visit: Callable[[str, range, Block], None], splits: Iterable[str] | None = None
+    scan: Scan, visit: Callable[[str, range, Block], None], wanted: Array | None = None
 ) -> None:
-    """Read the data again, on all cores. Each block comes with its split and samples' numbers."""
+    """Read again, on all cores, the blocks that hold a flagged sample, or all blocks.
+
+    Each comes with its split and its samples' numbers.
+    """
+
+    def is_wanted(start: int, stop: int) -> bool:
+        return wanted is None or bool(wanted[start:stop].any())
 
     def work(key: tuple[str, range], stream: Stream) -> None:
         split, span = key
@@ -90,15 +96,16 @@ def visit_blocks(
         for block in (each for each in stream if isinstance(each, Block)):
             if (at := at + block.size) > span.stop:
                 break
-            visit(split, range(at - block.size, at), block)
+            if is_wanted(at - block.size, at):
+                visit(split, range(at - block.size, at), block)
         if at != span.stop:
             raise UsageError("the data changed while it was being read")
 
-    shards, spans = [], spans_of(scan)
-    for name in scan.splits if splits is None else splits:
-        at = spans[name].start
-        for shard, size in scan.splits[name].shards:
-            shards.append(((name, range(at, at + size)), shard))
+    shards, at = [], 0
+    for name, split in scan.splits.items():
+        for shard, size in split.shards:
+            if is_wanted(at, at + size):
+                shards.append(((name, range(at, at + size)), shard))
             at += size
     list(map_shards(work, shards, scan.options.threads))
 

@@ -19,11 +19,10 @@ if TYPE_CHECKING:
     from datacheck.findings import Finding
     from datacheck.report import Report
 
+#: `leaks_into` is set in the rows of a leak's partners, which are the samples to drop.
+_COLUMNS = ("split", "sample", "file", "record", "check", "severity", "feature", "leaks_into")
 _NUMBERS = ("sample", "record")
-SCHEMA = pa.schema(
-    (name, pa.int64() if name in _NUMBERS else pa.string())
-    for name in ("split", "sample", "file", "record", "check", "severity", "feature")
-)
+SCHEMA = pa.schema((name, pa.int64() if name in _NUMBERS else pa.string()) for name in _COLUMNS)
 _ROWS_AT_A_TIME = 1 << 17
 #: A spreadsheet runs a cell that starts so, and shows it as text behind an apostrophe.
 _FORMULA = re.compile(r"^(?=\s*[=+\-@]|[\t\r])")
@@ -75,23 +74,27 @@ def _tables(report: Report, is_csv: bool) -> Iterator[pa.Table]:
         for split, origins in report.origins.items()
     }
     for finding in report.findings:
-        for split, samples in _by_split(report, finding):
+        severity = "waived" if finding.waived else finding.severity
+        for split, samples, into in _rows(report, finding):
             stretches, records = report.origins[split].locate_all(samples)
             own = files[split].take(stretches)
             lacks_file = own.is_null().to_numpy(zero_copy_only=False)
             split_name, *facts = (
                 pa.repeat(pa.scalar(cell(text), pa.string()), len(samples))
-                for text in (split, finding.check, finding.severity, finding.feature)
+                for text in (split, finding.check, severity, finding.feature, into)
             )
             columns = [split_name, samples, own, pa.array(records, mask=lacks_file), *facts]
             yield pa.table(columns, schema=SCHEMA)
 
 
-def _by_split(report: Report, finding: Finding) -> Iterator[tuple[str, Array]]:
+def _rows(report: Report, finding: Finding) -> Iterator[tuple[str, Array, str | None]]:
     samples = np.asarray(finding.samples, np.int64)
+    runs: list[tuple[str, Array, str | None]] = []
     for split in [finding.split] if finding.split else report.splits:
         size = report.splits[split].samples
-        own = samples[(samples >= 0) & (samples < size)]
-        for start in range(0, len(own), _ROWS_AT_A_TIME):
-            yield split, own[start : start + _ROWS_AT_A_TIME]
+        runs.append((split, samples[(samples >= 0) & (samples < size)], None))
         samples = samples - size
+    runs += [(split, own, finding.split) for split, own in finding.partners.items()]
+    for split, own, into in runs:
+        for start in range(0, len(own), _ROWS_AT_A_TIME):
+            yield split, own[start : start + _ROWS_AT_A_TIME].astype(np.int64), into

@@ -6,18 +6,18 @@ from PIL import Image
 from datacheck import UsageError
 from datacheck.auditing import run_audit
 from datacheck.config import Config
-from datacheck.repair import blocks, sorting, stage
-from datacheck.sources import named_arrays
+from datacheck.repair import blocks, stage
 
 
 def table(size=2000, seed=0):
     random = np.random.default_rng(seed)
+    label = np.arange(size) * 4 // size
     return pd.DataFrame(
         {
-            "a": random.normal(size=size),
+            "a": random.normal(label / 2),
             "b": random.normal(5, size=size),
             "kind": random.choice(["red", "green", "blue"], size),
-            "label": np.arange(size) * 4 // size,
+            "label": label,
         }
     )
 
@@ -45,14 +45,6 @@ def found(result):
     report = run_audit(result.given, result.options, [])
     assert report.is_complete
     return {finding.check for finding in report.findings}
-
-
-@pytest.fixture
-def small_buckets(monkeypatch):
-    monkeypatch.setattr(sorting, "BUCKET_BYTES", 2000)
-    monkeypatch.setattr(sorting, "BLOCK_BYTES", 1000)
-    monkeypatch.setattr(sorting, "MOST_BUCKETS", 4)
-    monkeypatch.setattr(named_arrays, "SHARD_BYTES", 4000)
 
 
 def test_sorted_data_is_split_in_proportion_and_shuffled(staged, small_buckets):
@@ -112,7 +104,7 @@ def test_a_statistic_is_fitted_on_training_alone_for_each_column(staged, statist
 def test_a_function_gets_masks_and_may_make_the_label(staged, tmp_path):
     (tmp_path / "make.py").write_text(
         "def rows(d):\n    keep = d['kind'] != 'red'\n"
-        "    return {'a': d['a'][keep] * 2, 'b': d['b'][keep], 'wet': d['b'][keep] > 5}\n"
+        "    return {'a': d['a'][keep] * 2, 'b': d['b'][keep], 'wet': d['label'][keep] > 1}\n"
     )
     data = table()
     data.loc[:99, "a"] = None

@@ -21,6 +21,8 @@ from datacheck.sources.formats.csv.parser import Parser
 from datacheck.sources.formats.csv.text import Piece, head_of
 from datacheck.sources.source import Damage
 
+_BLANK = PADDING.encode() + b"\"'"
+
 
 @dataclass(eq=False)
 class Lines(Records):
@@ -33,6 +35,9 @@ class Lines(Records):
     def read(self) -> Iterator[pa.Table]:
         for piece in self._pieces():
             data, starts, stops = self._spans(piece)
+            if len(starts) and (starts[1:] == stops[:-1]).all():
+                yield pa.table({"record": byte_strings(data, np.append(starts, stops[-1]))})
+                continue
             # The strings in between hold the header and empty lines.
             strings = byte_strings(data, np.append(0, np.column_stack([starts, stops])))
             yield pa.table({"record": strings.take(np.arange(1, len(strings), 2))})
@@ -79,6 +84,8 @@ class Lines(Records):
             is_end[:-1] |= (letters[:-1] == ord("\r")) & ~is_end[1:]
         has_mark = not piece.offset and data.startswith(codecs.BOM_UTF8)
         bounds = np.append(len(codecs.BOM_UTF8) * has_mark, np.flatnonzero(is_end) + 1)
+        if piece.offset and self._is_a_record_a_line(data, bounds):
+            return data, bounds[:-1], bounds[1:]
         lines = self.parser.parse(piece, ()).lines
         firsts = np.arange(lines.start, lines.stop) if isinstance(lines, range) else np.array(lines)
         firsts = firsts.astype(np.int64) - piece.line
@@ -88,3 +95,13 @@ class Lines(Records):
             kept = len(record.rstrip(PADDING.encode()))
             ends[row] = bounds.searchsorted(bounds[firsts[row]] + kept, "right")
         return data, bounds[firsts], bounds[ends]
+
+    def _is_a_record_a_line(self, data: bytes, bounds: Array) -> bool:
+        """Spares parsing. No line may be blank, or start or end inside quotes."""
+        letters = np.frombuffer(data, np.uint8)
+        if self.parser.quote and self.parser.quote in data:
+            quotes = np.flatnonzero(letters == ord(self.parser.quote))
+            if b"\\" in data or (quotes.searchsorted(bounds) % 2).any():
+                return False
+        unsure = np.flatnonzero(np.isin(letters[bounds[:-1]], list(_BLANK))).tolist()
+        return all(data[bounds[at] : bounds[at + 1]].strip(_BLANK) for at in unsure)

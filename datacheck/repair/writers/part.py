@@ -70,6 +70,9 @@ class Part(ABC):
     def read(self) -> Iterator[pa.Table]:
         """A row for each sample, in the order of the scan."""
 
+    def expect(self, patch: Patch) -> None:  # noqa: B027
+        """Told of each patch before any rows are read or written."""
+
     @abstractmethod
     def patched(self, rows: pa.Table, patches: Sequence[Patch]) -> pa.Table: ...
 

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from abc import abstractmethod
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from math import inf
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +22,8 @@ from datacheck.sources.formats.arrow_ipc import FILE_SIGNATURE
 from datacheck.sources.formats.parquet import PROBE_ROWS, READ_BUFFER_BYTES
 from datacheck.sources.source import Source
 
+_WIDTHS = {"INT32": 4, "FLOAT": 4, "INT64": 8, "DOUBLE": 8}
+
 
 def parts(source: Source, sizes: Mapping[Path, int], options: Options) -> list[Part]:
     kind = Parquet if source.format == "Parquet" else Ipc
@@ -35,15 +39,48 @@ class _Table(Part):
         """A row cannot leave its partition, as its folder's name holds one of its values."""
         return self.schema.remove_metadata(), *(p for p in self.files[0].parent.parts if "=" in p)
 
+    @staticmethod
+    @abstractmethod
+    def open(path: Path) -> pa.RecordBatchReader: ...
+
+    def read(self) -> Iterator[pa.Table]:
+        plain = pa.schema(map(_without_views, self.schema))
+        for batch in filter(len, self.open(self.files[0])):
+            step = arrow.rows_per_block(batch.nbytes / len(batch), batch.num_columns)
+            for start in range(0, len(batch), step):
+                yield _as(plain, pa.Table.from_batches([batch.slice(start, step)]))
+
     def patched(self, rows: pa.Table, patches: Sequence[Patch]) -> pa.Table:
         names, columns = arrow.distinct(rows.schema.names), rows.columns
         for patch in patches:
             try:
                 columns = _patched(names, columns, patch.feature, patch)
             except (KeyError, pa.ArrowException) as error:
-                why = "the file has no such column" if type(error) is KeyError else str(error)
+                why = f"its type cannot take the new values ({error})"
+                why = "the file has no such column" if type(error) is KeyError else why
                 raise self.cannot_mend(patch.feature, why) from error
         return pa.Table.from_arrays(columns, schema=rows.schema)
+
+
+def _without_views(field: pa.Field) -> pa.Field:
+    """Polars writes text as views, from which Arrow cannot take rows."""
+    kind, types = field.type, pa.types
+    if types.is_string_view(kind) or types.is_binary_view(kind):
+        kind = pa.large_string() if types.is_string_view(kind) else pa.large_binary()
+    elif types.is_dictionary(kind):
+        values = _without_views(field.with_type(kind.value_type)).type
+        kind = pa.dictionary(kind.index_type, values, kind.ordered)
+    elif types.is_struct(kind):
+        kind = pa.struct(map(_without_views, kind))
+    elif types.is_large_list(kind):
+        kind = pa.large_list(_without_views(kind.value_field))
+    elif types.is_list(kind) or types.is_fixed_size_list(kind):
+        kind = pa.list_(_without_views(kind.value_field), getattr(kind, "list_size", -1))
+    return field.with_type(kind)
+
+
+def _as(schema: pa.Schema, rows: Any) -> Any:
+    return rows if rows.schema.equals(schema) else rows.cast(schema)
 
 
 def _patched(names: list[str], columns: list[Any], feature: str, patch: Patch) -> list[Any]:
@@ -89,21 +126,26 @@ class Parquet(_Table):
         rows = arrow.rows_per_block(probe.nbytes / probe.num_rows, probe.num_columns)
         return pa.RecordBatchReader.from_batches(file.schema_arrow, file.iter_batches(rows))
 
-    def read(self) -> Iterator[pa.Table]:
-        return (pa.Table.from_batches([batch]) for batch in self.open(self.files[0]))
-
     def write(self, copies: Sequence[Copy], target: Callable[[Path], Path]) -> None:
         [copy], footer = copies, pq.read_metadata(self.files[0])
-        codec = footer.row_group(0).column(0).compression
-        kinds = {footer.schema.column(at).physical_type for at in range(footer.num_columns)}
+        chunks = [footer.row_group(0).column(at) for at in range(footer.num_columns)]
+        codec, kinds = chunks[0].compression, {chunk.physical_type for chunk in chunks}
+        # Trying a dictionary on measurements takes most of the time, and saves nothing.
+        coded = [
+            chunk.path_in_schema
+            for chunk in chunks
+            if chunk.total_uncompressed_size
+            < chunk.num_values * _WIDTHS.get(chunk.physical_type, inf)
+        ]
         with pq.ParquetWriter(
             target(self.files[0]),
             self.schema,
             compression=codec if codec in ("SNAPPY", "GZIP", "BROTLI", "ZSTD", "LZ4") else "NONE",
+            use_dictionary=coded,
             use_deprecated_int96_timestamps="INT96" in kinds,
         ) as writer:
             for table in copy.rows:
-                writer.write_table(table)
+                writer.write_table(_as(self.schema, table))
 
 
 class Ipc(_Table):
@@ -115,12 +157,6 @@ class Ipc(_Table):
         batches = map(file.get_batch, range(file.num_record_batches))
         return pa.RecordBatchReader.from_batches(file.schema, batches)
 
-    def read(self) -> Iterator[pa.Table]:
-        for batch in filter(len, self.open(self.files[0])):
-            step = arrow.rows_per_block(batch.nbytes / len(batch), batch.num_columns)
-            for start in range(0, len(batch), step):
-                yield pa.Table.from_batches([batch.slice(start, step)])
-
     def write(self, copies: Sequence[Copy], target: Callable[[Path], Path]) -> None:
         [copy] = copies
         new = pa.ipc.new_file if _is_ipc_file(self.files[0]) else pa.ipc.new_stream
@@ -129,7 +165,7 @@ class Ipc(_Table):
             known: dict[int, pa.Array] = {}
             for batch in (batch for table in copy.rows for batch in table.to_batches()):
                 columns = [_recoded(column, known, at) for at, column in enumerate(batch.columns)]
-                writer.write_batch(pa.RecordBatch.from_arrays(columns, schema=self.schema))
+                writer.write_batch(_as(self.schema, pa.record_batch(columns, schema=batch.schema)))
 
 
 def _recoded(column: pa.Array, known: dict[int, pa.Array], at: int) -> pa.Array:

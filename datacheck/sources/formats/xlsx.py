@@ -26,12 +26,12 @@ def read(files: list[File], options: Options) -> list[Source]:
     from datacheck.sources.formats.csv.table import read_tables
 
     passed_over: dict[str, str] = {}
-    sheets = [_largest_sheet(file, passed_over) for file in files]
+    sheets = [largest_sheet(file, passed_over) for file in files]
     source = read_tables("Excel", find_layouts(sheets, replace(options, delimiter=",")), options)
     return [replace(source, passed_over=passed_over | source.passed_over)]
 
 
-def _largest_sheet(file: File, passed_over: dict[str, str]) -> Text | Damage:
+def largest_sheet(file: File, passed_over: dict[str, str]) -> Text | Damage:
     from python_calamine import CalamineError, CalamineWorkbook
 
     content = io.StringIO()

@@ -25,7 +25,7 @@ from datacheck.arrays import Array
 from datacheck.errors import UsageError
 from datacheck.options import Options
 from datacheck.repair.writers.arrays.members import Member, Remade, members_of
-from datacheck.repair.writers.arrays.packing import mend
+from datacheck.repair.writers.arrays.packing import codes_taken, mend
 from datacheck.repair.writers.part import Copy, Part, Patch, byte_strings, joined
 from datacheck.sources.block import BLOCK_BYTES
 from datacheck.sources.formats.grids.catalogue import along
@@ -94,6 +94,11 @@ class Arrays(Part):
                 names = [f"{at} {array.dtype}" for at, array in enumerate(arrays)]
                 yield pa.table([_column(array) for array in arrays], names)
 
+    def expect(self, patch: Patch) -> None:
+        for member in self.members:
+            if member.feature == patch.feature:
+                member.retired |= codes_taken(member, patch)
+
     def patched(self, rows: pa.Table, patches: Sequence[Patch]) -> pa.Table:
         arrays = [_array(*pair).copy() for pair in zip(self.members, rows.columns, strict=True)]
         for patch in patches:
@@ -110,7 +115,9 @@ class Arrays(Part):
             for member in own:
                 is_renamed = copy.split and copy.part.names_split
                 name = renamed(member.name, copy.split or "") if is_renamed else member.name
-                remade[member.file][member.name] = Remade(name, member.axis, copy.size)
+                remade[member.file][member.name] = Remade(
+                    name, member.axis, copy.size, member.retired
+                )
         with ExitStack() as stack:
             files = {
                 file: stack.enter_context(self._module.created(file, target(file), arrays))

@@ -39,6 +39,9 @@ def created(source: Path, target: Path, remade: Mapping[str, Remade]) -> Iterato
         _copy_group(old, new, "", remade, places)
         for identity, name in places.items():
             _copy_attributes(old[h5py.h5i.get_name(identity)], new[name], places)
+        for each in (each for each in remade.values() if each.size):
+            for key in each.without:
+                del new[each.name].attrs[key]
         yield {name: new[each.name] for name, each in remade.items() if each.size}
         user_block = old.userblock_size
     with source.open("rb") as stream, target.open("r+b") as copy:

@@ -1,7 +1,7 @@
 """The arrays that hold a table's samples: its features, and times and flags that go with them."""
 
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 from zipfile import ZipFile
@@ -22,6 +22,7 @@ class Remade(NamedTuple):
     name: str  #: in the copy
     axis: int | None
     size: int  #: in samples. With none, the array is left out
+    without: set[str]  #: attributes
 
     def shape(self, old: Sequence[int]) -> tuple[int, ...]:
         return tuple(self.size if at == self.axis else length for at, length in enumerate(old))
@@ -36,11 +37,14 @@ class Member:
     attrs: dict[str, Any]
     dtype: np.dtype[Any]
     shape: tuple[int, ...]  #: of a sample
+    retired: set[str] = field(default_factory=set)  #: attributes that the copy is not to have
 
     @property
     def kind(self) -> Hashable:
         """Rows of equal kinds mean the same."""
-        attrs = {key: value for key, value in self.attrs.items() if key != "DIMENSION_LIST"}
+        attrs = {
+            key: self.attrs[key] for key in self.attrs.keys() - {"DIMENSION_LIST", *self.retired}
+        }
         return self.feature or self.name, self.dtype, self.shape, repr(sorted(attrs.items()))
 
 

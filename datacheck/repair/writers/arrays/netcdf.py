@@ -67,13 +67,15 @@ def _define(
         name = f"{old.path}/{key}".lstrip("/")
         if name not in remade or remade[name].size:
             shape = [lengths.get(dim, len(dim)) for dim in variable.get_dims()]
-            yield name, (_raw(variable), _raw(_create_like(variable, new, shape)))
+            without = remade[name].without if name in remade else set()
+            yield name, (_raw(variable), _raw(_create_like(variable, new, shape, without)))
     for name, group in old.groups.items():
         yield from _define(group, new.createGroup(name), remade, lengths)
 
 
-def _create_like(old: Any, group: Any, shape: list[int]) -> Any:
-    attrs, filters, chunks = dict(old.__dict__), old.filters() or {}, old.chunking()
+def _create_like(old: Any, group: Any, shape: list[int], without: set[str]) -> Any:
+    attrs = {key: value for key, value in old.__dict__.items() if key not in without}
+    filters, chunks = old.filters() or {}, old.chunking()
     settings = {key: filters[key] for key in ("complevel", "shuffle", "fletcher32") if filters}
     if isinstance(chunks, list):
         settings["chunksizes"] = [max(1, min(pair)) for pair in zip(chunks, shape, strict=True)]

@@ -10,9 +10,10 @@ from math import prod
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO, Any
-from zipfile import ZipFile, ZipInfo
+from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
 import numpy as np
+from isal import isal_zlib
 
 from datacheck.arrays import Array
 from datacheck.repair.writers.arrays.members import Remade
@@ -75,6 +76,10 @@ def _pack(
             new.compress_type, new.external_attr = old.compress_type, old.external_attr
             cells = drafts[name].stream if name in drafts else archive.open(old)
             with cells, copy.open(new, "w", force_zip64=True) as packed:
+                if (
+                    new.compress_type == ZIP_DEFLATED
+                ):  # zipfile has no public way to the faster one.
+                    packed._compressor = isal_zlib.compressobj(wbits=-15)  # type: ignore[attr-defined]
                 cells.seek(0)
                 shutil.copyfileobj(cells, packed, _PIECE_BYTES)
 

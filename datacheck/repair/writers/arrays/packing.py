@@ -40,18 +40,38 @@ def _find(members: Sequence[Member], arrays: Sequence[Array], feature: str) -> t
     raise ValueError("it is not stored sample by sample")
 
 
+def codes_taken(member: Member, patch: Patch) -> set[str]:
+    """The attributes whose code for no data is a new value, as 0 is where it meant no lightning.
+
+    Every cell that held the code is filled, so the copy can do without them.
+    """
+    keys = member.attrs.keys() & {"_FillValue", "missing_value"}
+    if not keys or member.dtype.kind not in "iuf" or patch.column.mask is None:
+        return set()
+    numbers = _numbers(
+        patch.column.values[patch.column.mask], Coding.of(member.dtype, member.attrs)
+    )
+    signs = {"_Unsigned": member.attrs.get("_Unsigned")}
+    codings = {key: Coding.of(member.dtype, {key: member.attrs[key], **signs}) for key in keys}
+    return {key for key, coding in codings.items() if coding.mask(numbers) is not None}
+
+
+def _numbers(values: Array, coding: Coding) -> Array:
+    if coding.scale is None and coding.offset is None:
+        return values
+    numbers = (values.astype(np.float64) - (coding.offset or 0)) / (coding.scale or 1)
+    return np.asarray(numbers if coding.dtype.kind == "f" else numbers.round())
+
+
 def _packed(values: Array, dtype: np.dtype[np.generic], member: Member) -> Array:
     if dtype.kind not in "iuf":
         return values
-    coding = Coding.of(dtype, member.attrs)
-    numbers = values
-    if coding.scale is not None or coding.offset is not None:
-        numbers = (values.astype(np.float64) - (coding.offset or 0)) / (coding.scale or 1)
-        numbers = numbers if dtype.kind == "f" else numbers.round()
+    coding = Coding.of(dtype, {k: v for k, v in member.attrs.items() if k not in member.retired})
+    numbers = _numbers(values, coding)
     with np.errstate(invalid="ignore"):
         packed = numbers.astype(coding.dtype)
     unfit = (packed != numbers) & (dtype.kind != "f")
     if (masked := coding.mask(packed)) is not None or unfit.any():
         value = values[(unfit if masked is None else masked).argmax()]
-        raise ValueError(f"{value:g} is outside what it can store, or is its code for no data")
+        raise ValueError(f"{value:g} is outside the range that it can store")
     return packed.view(dtype.newbyteorder("="))
