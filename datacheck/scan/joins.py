@@ -29,7 +29,7 @@ class Keyed:
     @classmethod
     def concat(cls, runs: Iterable[tuple[int, Keyed]], dtype: type = np.int64) -> Keyed:
         """Each run comes with the number of its first sample."""
-        size, parts = 0, []
+        size, parts = 0, list[tuple[Array, Array, Array]]()
         for start, run in runs:
             if len(run.keys) or not parts:
                 parts.append(

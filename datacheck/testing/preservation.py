@@ -44,7 +44,7 @@ def damage_by(function: Callable[..., Any], data: Any) -> str | None:
             f"{name} gave features with {sizes} samples, "
             f"which are not splits of the {counted(len(rows[0]), 'feature')} that it was given"
         )
-    kept = max(found, key=lambda each: (Counter(each) & Counter(rows)).total())
+    kept = max(found, key=lambda each: (Counter[Row](each) & Counter(rows)).total())
     return _difference(name, rows, kept)
 
 
