@@ -67,7 +67,8 @@ def later_splits(scan: Scan) -> list[Split]:
 
 def mismatches(scan: Scan, split: Split) -> list[Mismatch]:
     if split not in _found:
-        _found[split] = list(_mismatches(scan, split))
+        with np.errstate(all="ignore"):  # What overflows proves nothing.
+            _found[split] = list(_mismatches(scan, split))
     return _found[split]
 
 

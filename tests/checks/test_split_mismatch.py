@@ -34,6 +34,7 @@ PICTURES = {
     "0-1 for -1 to 1": (lambda x: x / 127.5 - 1, lambda x: x / 255),
     "0-255 for -1 to 1": (lambda x: x / 127.5 - 1, lambda x: x),
     "-1 to 1 for 0-1": (lambda x: x / 255, lambda x: x / 127.5 - 1),
+    "masks": (lambda x: (x > 128) * 1, lambda x: (x > 128) * 255),
     "BGR": (lambda x: x, lambda x: x[..., ::-1]),
     "BGR, then normalised": (normalised, lambda x: normalised(x[..., ::-1])),
     "channels first": (lambda x: x, lambda x: np.moveaxis(x, -1, 1)),
@@ -68,6 +69,7 @@ def test_pictures_of_many_sizes_are_read_again(rng):
 ARRAYS = {
     "metres": lambda x: x / [1, 100, 1, 1],
     "every column times 1,000": lambda x: x * 1000,
+    "the largest column alone": lambda x: x * [1, 1, 1000, 1],
     "an odd factor": lambda x: x * [1, 1, 1, 473],
     "another order": lambda x: x[:, [1, 0, 2, 3]],
     "standardised alone": lambda x: (x - x.mean(0)) / x.std(0),
@@ -157,6 +159,9 @@ def halves(x):
 
 LOOK_ALIKES = {
     "growth": lambda rng: halves(np.exp(np.linspace(0, 18, 800) + rng.normal(0, 0.1, 800))),
+    "shuffled growth": lambda rng: [
+        rng.permutation(np.exp(np.linspace(start, start + 7, 400))) for start in (0, 7)
+    ],
     "a large shift": lambda rng: (rng.normal(size=(400, 4)), rng.normal(40, 1, (100, 4))),
     "a wider spread": lambda rng: (rng.normal(size=(400, 4)), rng.normal(2, 3, (100, 4))),
     "a dry spell": lambda rng: [
@@ -170,6 +175,10 @@ LOOK_ALIKES = {
     "no test labels": lambda rng: (people(rng, 200), people(rng, 50).drop(columns="label")),
     "signs": lambda rng: [pd.DataFrame({"a": rng.random(99), "b": g}) for g in ("A+", "A-")],
     "sorted classes": lambda rng: [(rng.random((99, 3)), y + np.arange(99) % 2) for y in (0, 2)],
+    "padded to the longest": lambda rng: [
+        rng.random((40, n, 3)) * (np.arange(n) < rng.integers(2, n, (40, 1)))[..., None]
+        for n in (30, 24)
+    ],
     "whole scenes": lambda rng: (photographs(rng, 30, 16, 16), photographs(rng, 9, 48, 48)),
 }
 

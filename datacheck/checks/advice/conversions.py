@@ -53,6 +53,9 @@ _KNOWN = (
 def by_range(usual: Values, other: Values) -> Conversion | None:
     """Pictures that each fill a usual range need no statistics, however few they are."""
     ranges = _range_of(usual), _range_of(other)
+    levels = len(usual.extremes()), len(other.extremes())
+    if levels != (2, 2) and min(levels) <= 8:
+        return None
     for conversion, ends in zip(_PIXELS, ((255, 1), (255, -1), (-1, 1)), strict=True):
         if ranges == ends:
             return conversion
@@ -68,7 +71,7 @@ def _range_of(values: Values) -> int | None:
         levels = extremes * gain + offset
         is_bytes = len(levels) and np.abs(levels - levels.round()).max() < 1e-3
         if is_bytes and -0.5 < levels[0] < 100 and 128 < levels[-1] < 255.5:
-            return name if len(levels) > 8 else None
+            return name if len(levels) != 2 or np.ptp(levels.round()) == 255 else None
     return None
 
 
@@ -117,6 +120,8 @@ def _conversion(lane: Pair) -> Conversion | None:
     ratio = max(ratio, 1 / ratio)
     if not all(_unsteadiness(each) < max(1.5, ratio**0.3) for each in (lane.usual, lane.other)):
         return None
+    if ratio >= 8 and _continues(lane, usual, ratio):
+        return None
     known = min((each for one in _KNOWN for each in (one, one.inverse())), key=misfit)
     is_vast = ratio >= _VAST or (known.gain == 1 and misfit(Conversion(1)) >= 20)
     if is_vast and misfit(known) <= (tolerance if worth >= _LEAST_INDEPENDENT else 1.5):
@@ -127,7 +132,7 @@ def _conversion(lane: Pair) -> Conversion | None:
         return known
     gain = _spread(usual) / _spread(other)
     fitted = Conversion(gain, float(np.mean(usual - gain * other)))
-    is_stretched = ratio >= _VAST and max(gain, 1 / gain) >= _VAST
+    is_stretched = ratio >= _VAST and not 1 / _VAST < gain < _VAST
     is_raw = _is_scaled_copy(lane.usual, lane.other) or _is_scaled_copy(lane.other, lane.usual)
     return fitted if (is_stretched or is_raw) and misfit(fitted) <= tolerance else None
 
@@ -150,12 +155,19 @@ def _unsteadiness(cells: Array) -> float:
     return float(max(sizes) / min(sizes)) if np.isfinite(sizes).all() else 1.0
 
 
+def _continues(lane: Pair, deciles: Array, ratio: float) -> bool:
+    """Shuffled steady growth looks rescaled, but one split ends where the other starts."""
+    lower, upper = sorted((finite(lane.usual), finite(lane.other)), key=np.mean)
+    is_joined = abs(np.log(upper.min() / lower.max())) < 0.25 * np.log(ratio)
+    return bool(is_joined and deciles[-1] / deciles[0] > ratio**0.6)
+
+
 def _is_scaled_copy(scaled: Array, raw: Array) -> bool:
     """One side is standardised or runs from 0 to 1, and the other is nothing like it."""
     has_pixels, scaled, raw = raw.shape[1] >= 64, finite(scaled), finite(raw)
-    slack = 0.1 + 3 / np.sqrt(len(scaled))
-    is_standard = abs(scaled.mean()) < 0.2 + slack and abs(np.log(scaled.std())) < 0.2 + slack
-    is_unit = -slack < scaled.min() < slack and 0.5 < scaled.max() < 1 + slack
+    slack = 0.4 if has_pixels else 0.1  # Pictures are scaled with another data set's moments.
+    is_standard = abs(scaled.mean()) < slack and abs(np.log(scaled.std())) < slack
+    is_unit = 0 <= scaled.min() < slack and 1 - 2 * slack < scaled.max() <= 1
     stretch = raw.std() / scaled.std()
     offset = abs(raw.mean() - scaled.mean()) / max(raw.std(), scaled.std())
     is_far = stretch >= 8 or (stretch >= 3 and offset >= 2.5)

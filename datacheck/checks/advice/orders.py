@@ -10,7 +10,7 @@ from datacheck.scan.comparison import Pair
 
 _CHANCE = 1e-6
 _MOST_MOVED = 256
-_SIGNIFICANT, _AGREES = 5.0, 3.0
+_SIGNIFICANT = 5.0
 
 
 def colour_order(pair: Pair) -> list[int] | None:
@@ -32,7 +32,9 @@ def colour_order(pair: Pair) -> list[int] | None:
     sizes = np.minimum(pair.groups, (len(pair.usual), len(pair.other)))
     for worth in (sizes, two_sample.independent(known, _in_order(tints, (0, 1, 2)), pair.groups)):
         noise = np.sqrt(1 / np.maximum(1, worth[0]) + 1 / np.maximum(1, worth[1]))
-        is_mended = np.maximum(gaps[best], ratios[best] / 1.5) <= _AGREES * noise + 0.1
+        # Any order but BGR is a rare mistake, and needs a closer fit.
+        slack = 3 * noise + 0.1 if best == (2, 1, 0) else np.minimum(0.25, 2.5 * noise)
+        is_mended = np.maximum(gaps[best], ratios[best] / 1.5) <= slack
         if is_mended.all() and (stored / noise).max() >= _SIGNIFICANT:
             return [*best, *range(3, len(pair.lanes))]
     return None
@@ -91,5 +93,5 @@ def lane_order(pair: Pair) -> list[int] | None:
     left = two_sample.distance(usual[:, screened], other[:, order[screened]])
     is_mended = left <= np.minimum(0.45, 0.05 + two_sample.critical(worth, 0.01 / len(screened)))
     is_moved = order[screened] != screened
-    is_proven = (is_sure & is_moved).any() and is_mended[is_moved].all()
+    is_proven = (is_sure & is_moved).any() and is_mended[is_moved].all() and is_mended.mean() > 0.9
     return order.tolist() if is_proven else None

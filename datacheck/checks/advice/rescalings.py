@@ -27,7 +27,9 @@ def in_numbers(training: str, split: Split, comparison: Comparison) -> Iterator[
             yield found_order
         elif order := orders.colour_order(pair) or orders.lane_order(pair):
             yield _reordered(split, pair, order, "channels")
-        elif conversion := conversions.by_range(usual.values, own.values) or _for_all(pair, own):
+        elif conversion := conversions.by_range(usual.values, own.values) or _for_all(
+            pair, usual, own
+        ):
             yield _converted(training, split, name, usual, {}, conversion)
         elif len(own.shape) == 1 or not (found := _proven(pair)):
             continue
@@ -72,7 +74,7 @@ def _normalised_colours(split: Split, pair: Pair, usual: Feature, own: Feature) 
     )
 
 
-def _for_all(pair: Pair, own: Feature) -> Conversion | None:
+def _for_all(pair: Pair, known: Feature, own: Feature) -> Conversion | None:
     """A conversion for every cell. Unlike columns share no fitted one."""
     usual, other = (
         each.reshape(len(each), each.shape[1] * each.shape[2], 1)
@@ -80,16 +82,29 @@ def _for_all(pair: Pair, own: Feature) -> Conversion | None:
     )
     pooled = Pair(pair.names[:1], pair.lanes[:1], usual, other, pair.groups)
     found = dict(conversions.by_values(pooled)).get(0)
-    return found if found and (found.name or len(own.values.lanes) == 1) else None
+    if not found or len(own.values.lanes) == 1:
+        return found
+    # The largest column alone can make the pooled cells agree.
+    wanted, lanes = Lanes.of({"": known.values}), Lanes.of({"": own.values})
+    size = np.hypot(wanted.mean, wanted.deviation)
+    before, after = (
+        np.abs(np.log(np.hypot(lanes.mean * gain + offset, lanes.deviation * gain) / size))
+        for gain, offset in ((1, 0), (found.gain, found.offset))
+    )
+    is_nearer = (after < before / 3)[np.isfinite(before)]
+    return found if found.name and is_nearer.sum() > 0.9 * len(is_nearer) else None
 
 
 def _proven(pair: Pair) -> dict[str, dict[int, Conversion | None]]:
     """Where one lane proves that a scaler was left out, it explains the other far ones too."""
     far = dict(conversions.by_values(pair))
     is_unscaled = any(each and not each.name for each in far.values())
+    # Among lanes that merely shifted, one may well have moved by a factor of 10.
+    least = 0 if all(far.values()) else np.log(99)
     found: dict[str, dict[int, Conversion | None]] = {}
     for at, conversion in far.items():
-        if conversion or is_unscaled:
+        is_plain = conversion and (conversion.offset or abs(np.log(conversion.gain)) >= least)
+        if is_plain or is_unscaled:
             lanes = found.setdefault(pair.names[at], {})
             lanes[int(pair.lanes[at])] = None if is_unscaled else conversion
     return found

@@ -49,7 +49,9 @@ def other_kind(split: Split, name: str, usual: Feature) -> Mismatch | None:
 
 def other_shape(scan: Scan, split: Split, name: str, usual: Feature) -> Mismatch | None:
     own = split.features[name]
-    known, found = ([axis for axis in each.shape if axis != 1] for each in (usual, own))
+    known, found = list(usual.shape), list(own.shape)
+    if len(known) != len(found):
+        known, found = ([axis for axis in each if axis != 1] for each in (known, found))
     if not usual.kinds or not own.kinds or known == found or [None] in (known, found):
         return None
     if len(known) == len(found):
@@ -66,7 +68,7 @@ def other_shape(scan: Scan, split: Split, name: str, usual: Feature) -> Mismatch
         fix = f"{target} = np.moveaxis({target}, 1, -1)"
     elif None not in usual.shape and usual.shape == own.shape[-1:] + own.shape[:-1]:
         fix = f"{target} = np.moveaxis({target}, -1, 1)"
-    elif 1 in (len(known), len(found)) and usual.cells * own.size == own.cells * usual.size:
+    elif _is_flattened(known, found) and usual.cells * own.size == own.cells * usual.size:
         fix = f"{target} = {target}.reshape{(-1, *usual.shape)}"
     else:
         fix = "# Crop, pad and encode every split with the same code and the same settings."
@@ -80,11 +82,18 @@ def other_shape(scan: Scan, split: Split, name: str, usual: Feature) -> Mismatch
     )
 
 
+def _is_flattened(*shapes: list[int | None]) -> bool:
+    return any(len(each) == 1 for each in shapes) and not any(None in each for each in shapes)
+
+
 def _may_be_any_size(usual: Feature, own: Feature) -> bool:
-    """Tokens padded to each split's longest, or whole scenes beside training's crops."""
+    """Sequences padded to each split's longest, or whole scenes beside training's crops."""
+    values = usual.values
+    is_padded = values.zeros > 0.05 * values.count and usual.shape[1:] == own.shape[1:]
     if len(usual.shape) == 1:
-        values = usual.values
-        return values.whole and values.high > 255 and values.zeros > 0.05 * values.count
+        return is_padded and values.whole and values.high > 20
+    if is_padded:
+        return True
     if len(usual.values.lanes) != len(own.values.lanes):
         return False
     return own.cells / own.size >= 2 * usual.cells / usual.size
