@@ -164,7 +164,7 @@ def _unchecked(scan: Scan, results: Mapping[str, CheckResult], left_out: list[st
     elif results["split-duplicates"].status == "skipped" and any(
         facts.is_augmented for facts in loaders_of(scan).values()
     ):
-        lacks["a loader may pad or augment at random"] = "leakage"
+        lacks["a loader's samples may change from pass to pass"] = "leakage"
     clauses = []
     if lacks:
         verb = "was" if list(lacks.values()) == ["leakage"] else "were"

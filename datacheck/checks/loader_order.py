@@ -65,6 +65,7 @@ def _memory(split: Split, facts: LoaderFacts) -> Iterator[Finding]:
     buffer = facts.structure.largest_buffer
     if buffer and buffer.bytes > buffer.memory / 2:
         each = buffer.bytes / buffer.size
+        advised = max(2, int(min(_ADVISED_BYTES, buffer.memory / 8) / each))
         yield _about(split)(
             severity="error" if buffer.is_too_large else "warning",
             message=f"{buffer.call} would hold {buffer.size:,} elements of {size_of(each)}, "
@@ -73,7 +74,7 @@ def _memory(split: Split, facts: LoaderFacts) -> Iterator[Finding]:
             cause="A shuffle buffer is filled in memory before the first batch leaves it.",
             fix="# Shuffle on disk once (datacheck split does), or shuffle file names before they\n"
             "# are decoded. A small buffer is then enough.\n"
-            f"dataset = dataset.shuffle({max(2, int(min(_ADVISED_BYTES, buffer.memory / 8) / each))})",
+            f"dataset = dataset.shuffle({advised})",
         )
 
 
@@ -183,7 +184,7 @@ def _stale(split: Split, facts: LoaderFacts) -> Iterator[Finding]:
     # Keras itself shuffles the batches of a PyDataset.
     is_order = reason == "cached" or (same_order and facts.library != "keras")
     if not stale or reason in (None, "unshuffled"):
-        why = "samples are not shuffled anew" + (f" by {facts.code}" if facts.code else "")
+        why = "samples are not shuffled anew" + (f" by {facts.orderer}" if facts.orderer else "")
     else:
         why = {
             "cached": f"{stale.other} comes after {stale.shuffle}",
@@ -198,7 +199,7 @@ def _stale(split: Split, facts: LoaderFacts) -> Iterator[Finding]:
     yield _about(split)(
         severity="warning",
         message=f"every epoch has the same {'order' if is_order else 'batches'}: {why}",
-        where=place_of(stale.shuffle if stale else None, facts.code),
+        where=place_of(stale.shuffle if stale else None, facts.orderer),
         cause=causes.get(
             reason or "", "There is no shuffle, or it starts from one seed each time."
         ),

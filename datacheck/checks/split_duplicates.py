@@ -18,7 +18,7 @@ import numpy as np
 
 from datacheck.arrays import Array
 from datacheck.checks import Skipped
-from datacheck.checks.advice import code, twins
+from datacheck.checks.advice import code, loaders, twins
 from datacheck.checks.advice.swaps import aliased_swaps
 from datacheck.findings import Finding
 from datacheck.scan.chance import beyond_chance
@@ -52,7 +52,7 @@ def judge(scan: Scan) -> Iterator[Finding]:
         is_sure = repeats.is_conclusive(leaked, split.size * span.start)
         is_sure = is_sure or _outnumbers_repeats(repeats, leaked, span)
         is_swapped = any(samples[0] in swap.span for swap in aliased_swaps(scan))
-        yield Finding(
+        finding = Finding(
             severity="error" if is_sure else "warning",
             split=split.name,
             count=len(samples),
@@ -65,6 +65,7 @@ def judge(scan: Scan) -> Iterator[Finding]:
             cause=twins.SWAP_CAUSE if is_swapped else _cause(scan, is_sure),
             fix=twins.shuffle_fix(scan) if is_swapped else _fix(scan, split, earlier),
         )
+        yield loaders.blaming_split(finding, scan)
     twins.require_unaugmented(scan)
 
 

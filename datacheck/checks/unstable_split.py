@@ -5,10 +5,10 @@ a new split in every epoch. After a few epochs the model has trained on all the 
 
 **What it finds.** In a tf.data pipeline, a reshuffle before `take`, `skip` or `shard`, also the one
 that `list_files` or `image_dataset_from_directory` adds; and subsets of one directory that share
-files, as different seeds leave them. In any loader, a second pass that brings other samples. That
-is an error if they come from the training data, or if the classes' counts change while other
-samples stay, and otherwise a warning. A set that is only reordered passes, with or without
-`drop_remainder`.
+files, as different seeds leave them. In torch, a sampler that draws with replacement, or only a
+part. In any loader, a second pass that brings other samples. That is an error if they come from the
+training data, or if the classes' counts change while other samples stay, and otherwise a warning. A
+set that is only reordered passes, with or without `drop_remainder`.
 
 **Limit.** A pass that `steps` cuts short is judged by the pipeline's structure alone.
 

@@ -125,11 +125,11 @@ class Structure:
 
 @dataclass(frozen=True, kw_only=True)
 class LoaderFacts:
-    #: The samples came in these batches, in the order that training gets them. None if they did not.
+    #: The samples came in these batches, in the order that training gets them. Else None.
     batch_size: int | None
     #: Values change from pass to pass, or nothing shows that they do not, so copies may be hidden.
     is_augmented: bool = False
-    is_padded: bool = False  #: to the longest sample of each batch, which hides copies too
+    hider: str = "random augmentation"  #: what changes them, as far as can be told
     part_read: str | None = None  #: "the first 10 batches", if `steps` may have left samples out
     is_repeated: bool = False  #: by design, a pass may hold a sample more than once
     library: Library = "python"
@@ -142,3 +142,9 @@ class LoaderFacts:
     lap: Reading | None = None  #: each sample once, where it `is_repeated`
     #: Before random augmentation, latest first. Equal keys mean the same transforms so far.
     stages: Mapping[Hashable, Reading] = field(default_factory=dict)
+
+    @property
+    def orderer(self) -> Call | None:
+        """`code`, unless it is a torch sampler that sets the order."""
+        is_indexed = self.library == "torch" and self.code and "__getitem__" in self.code.text
+        return None if is_indexed else self.code

@@ -201,7 +201,7 @@ def test_a_loader_that_raises_fails_with_what_came_before():
     report = datacheck.audit(broken)
 
     finding = only(report, "unreadable-data")
-    assert "no such picture" in finding.message and "batch 2" in finding.where
+    assert "no such picture" in finding.message and "batch 2" in finding.message
     assert report.splits["data"].samples == 64
 
 

@@ -145,8 +145,10 @@ def test_a_shuffle_before_take_and_skip_is_named_by_its_line(seed):
         dataset = slices(images()).shuffle(N, seed=seed)
         return dataset.skip(64).batch(32), dataset.take(64).batch(32)
 
-    finding = only(datacheck.audit(splits), "unstable-split")
+    report = datacheck.audit(splits)
 
+    finding = only(report, "unstable-split")
+    assert "see unstable-split" in only(report, "split-duplicates").cause
     assert (finding.severity, finding.split) == ("error", "val")
     assert finding.where.endswith(f"test_tfdata.py:{splits.__code__.co_firstlineno + 1}")
     fixed = mended(finding, dataset=slices(images()))["dataset"]
@@ -272,6 +274,21 @@ def test_repeated_files_are_read_once(tmp_path):
     report = datacheck.audit(records.map(lambda each: tf.io.decode_raw(each, "float32")).batch(32))
 
     assert (said(report), report.splits["data"].samples) == ([], N)
+
+
+def test_a_generator_that_changes_its_source_is_named():
+    x, y = images()
+
+    def halved():
+        for image, label in zip(x, y, strict=True):
+            image /= 2
+            yield image, label
+
+    pairs = Dataset.from_generator(halved, output_signature=train().element_spec)
+
+    finding = only(datacheck.audit(pairs.shuffle(N).batch(32)), "loader-order")
+
+    assert finding.severity == "error" and "`halved`" in finding.message
 
 
 def test_samples_dicts_and_text_are_read():

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import datacheck
-from tests.findings import errors, only
+from tests.findings import errors, mended, only
 from tests.live.simulated import COPIES, N, by_class, held_out, images, said, sentences, status
 
 torch = pytest.importorskip("torch")
@@ -148,10 +148,38 @@ def test_a_transform_in_place():
 
 
 def test_no_shuffle():
-    report = datacheck.audit(data.DataLoader(Pictures(*by_class()), 32))
+    dataset = Pictures(*by_class())
+
+    report = datacheck.audit(data.DataLoader(dataset, 32))
 
     assert only(report, "correlated-batches").severity == "error"
-    assert "shuffle=True" in only(report, "loader-order").fix
+    fixed = mended(only(report, "loader-order"), dataset=dataset, DataLoader=data.DataLoader)
+    assert said(datacheck.audit(fixed["loader"])) == []
+
+
+def test_a_distributed_sampler_is_told_the_epoch():
+    dataset = Pictures(*images())
+    sampler = data.DistributedSampler(dataset, num_replicas=1, rank=0)
+
+    assert said(datacheck.audit(loader(dataset, sampler=sampler))) == []
+
+
+def test_the_usual_shapes_of_a_batch():
+    def features(samples, **keywords):
+        report = datacheck.audit(loader(list(samples), **keywords))
+        assert errors(report) == []
+        return set(report.splits["data"].features)
+
+    x, y = images()
+    targets = [{"boxes": torch.rand(label, 4), "labels": torch.arange(label)} for label in y]
+    apart = {"collate_fn": lambda pairs: tuple(zip(*pairs, strict=True))}
+
+    assert features(zip(x, x[:, 0], y, strict=True)) == {"x.0", "x.1", "y"}
+    assert features({"image": a, "label": b} for a, b in zip(x, y, strict=True)) == {
+        "image",
+        "label",
+    }
+    assert features(zip(x, targets, strict=True), **apart) == {"x", "y.boxes", "y.labels"}
 
 
 def test_padding_hides_no_copy():

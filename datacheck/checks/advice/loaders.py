@@ -47,18 +47,15 @@ def shuffling_fix(facts: LoaderFacts, buffer: int) -> str:
     """How to shuffle samples anew in each epoch, in the loader's own library."""
     batch_size = facts.batch_size or 32
     within = f" in {facts.code}" if facts.code else ""
-    if facts.library == "torch":
-        return (
-            "# An IterableDataset takes no shuffle: it must permute its samples in __iter__.\n"
-            f"loader = DataLoader(dataset, batch_size={batch_size}, shuffle=True)"
-        )
+    if facts.library == "torch" and not facts.orderer:
+        return f"loader = DataLoader(dataset, batch_size={batch_size}, shuffle=True)"
     if facts.library == "keras":
         return (
             f"# Index the arrays through self.order{within}, and renew it before each epoch:\n"
             "def on_epoch_begin(self):\n"
             "    self.order = np.random.permutation(len(self.x))"
         )
-    if facts.library == "python":
+    if facts.library != "tf.data":
         return (
             f"# Draw a new order{within} for each epoch, and cut the batches from it.\n"
             "order = np.random.permutation(len(x))"
@@ -96,6 +93,23 @@ def may_alter_batches(facts: LoaderFacts, means: Array) -> bool:
 def reading(facts: LoaderFacts) -> str:
     own = facts.structure.sample_buffer
     return f"through {own.call}" if own else "from this loader"
+
+
+def blaming_split(finding: Finding, scan: Scan) -> Finding:
+    """Dropping the copies would not mend a split that is drawn at random."""
+    own, training = (
+        scan.dataset.loader(name) for name in (finding.split or "", scan.training.name)
+    )
+    if not own or not training:
+        return finding
+    is_recut = own.structure.cut and training.structure.cut
+    if not is_recut and own.structure.files.isdisjoint(training.structure.files):
+        return finding
+    return replace(
+        finding,
+        cause="The loaders cut the data in different places: see unstable-split.",
+        fix="# Apply the fix of unstable-split.",
+    )
 
 
 def blaming_workers(finding: Finding, facts: LoaderFacts | None, sizes: Array) -> Finding:

@@ -25,10 +25,8 @@ def require_unaugmented(scan: Scan) -> None:
     """For the end of a check on leakage: finding none among changing values is no pass."""
     for name in scan.splits:
         if (loader := scan.dataset.loader(name)) and loader.is_augmented:
-            if loader.is_padded:
-                raise Hidden(f"the padding of {name}'s batches would hide copies")
             doubt = "" if len(loader.passes) > 1 else ", which one pass cannot rule out,"
-            raise Hidden(f"random augmentation of {name}{doubt} would hide copies")
+            raise Hidden(f"{loader.hider} of {name}{doubt} would hide copies")
 
 
 def pair(repeats: Repeats, sample: int, twin: int) -> str:

@@ -26,6 +26,7 @@ class Unpacker:
         self.sizes: list[int] = []  #: of the batches
         self.is_padded = False  #: batches differ in the shape that they give all their samples
         self._options = options
+        self._has_two_inputs = False
         self._holds_samples: dict[Path, bool] = {}
         self._shapes: dict[Path, tuple[int, ...]] = {}
 
@@ -37,6 +38,10 @@ class Unpacker:
         members = _members(_converted(element))
         if self.is_batched is None:
             self.is_batched = _is_batch(members)
+        if not self.sizes:
+            self._has_two_inputs = type(element) is list and _ends_in_classes(members)
+        if self._has_two_inputs:
+            members = members[:2], members[2]
         if not self.is_batched:
             self.sizes.append(1)
             return tuple(map(_batch_of_one, members))
@@ -69,6 +74,8 @@ class Unpacker:
             return value
         if path not in self._holds_samples:
             self._holds_samples[path] = _holds_samples(value, size)
+        if self._holds_samples[path] and _are_records(value):
+            return {key: [each[key] for each in value] for key in value[0]}
         if self._holds_samples[path]:
             return list(value)
         return tuple(self._batch(each, (*path, at), size) for at, each in enumerate(value))
@@ -97,6 +104,21 @@ def _members(element: Any) -> tuple[Any, ...]:
     if (isinstance(element, tuple) or is_listed) and 1 <= len(element) <= 3:
         return tuple(each for each in element if each is not None)
     return (element,)
+
+
+def _ends_in_classes(members: tuple[Any, ...]) -> bool:
+    """As torch's `[tokens, mask, labels]` does, where Keras would give weights."""
+    if len(members) != 3 or not all(isinstance(each, np.ndarray) for each in members):
+        return False
+    _, second, last = members
+    is_whole = last.ndim == 1 and last.dtype.kind in "iu"
+    return bool(second.ndim > 1 and is_whole and len(np.unique(last)) < len(last))
+
+
+def _are_records(samples: Any) -> bool:
+    """A dict of arrays for each sample, as the targets of a detector are."""
+    is_alike = all(type(each) is dict and each.keys() == samples[0].keys() for each in samples)
+    return is_alike and any(map(np.ndim, samples[0].values() if samples else ()))
 
 
 def _length(value: Any) -> int | None:

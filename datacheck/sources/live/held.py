@@ -93,6 +93,10 @@ def _variables(value: Any) -> Mapping[Any, Any]:
 
 def _writer(array: Array, start: Callable[[], Iterator[Any]]) -> Call | None:
     """While the array is read-only, the line that writes to it raises."""
+    try:
+        array.flags.writeable = True
+    except ValueError:  # A torch tensor's memory, which ignores the flag.
+        return None
     array.flags.writeable = False
     try:
         for _ in islice(start(), 4):

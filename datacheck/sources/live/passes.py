@@ -38,7 +38,7 @@ def source_of(loader: Loader, options: Options) -> Source:
     facts = LoaderFacts(
         batch_size=first.batch_size,
         is_augmented=bool(loader.is_random or is_padded) or (has_changed and not is_explained),
-        is_padded=is_padded,
+        hider=_hider(loader, is_padded),
         is_repeated=loader.is_repeated,
         library=loader.library,
         code=loader.code,
@@ -59,6 +59,12 @@ def source_of(loader: Loader, options: Options) -> Source:
         passed_over=loader.passed_over,
     )
     return _cut_short(source, facts, first) if first.measured.is_cut else source
+
+
+def _hider(loader: Loader, is_padded: bool) -> str:
+    if is_padded:
+        return "the padding"
+    return "random sampling" if loader.is_random is False else "random augmentation"
 
 
 def _overwritten(held: Held, loader: Loader, epochs: list[Epoch]) -> Call | None:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from copy import copy
 from dataclasses import replace
 from functools import partial
-from itertools import islice
+from itertools import count, islice
 from typing import Any
 
 from torch.utils.data import (
@@ -36,7 +36,7 @@ def loader_of(data: Any) -> Loader:
     return Loader(
         format="torch DataLoader" if is_loader else "torch Dataset",
         library="torch",
-        start=partial(iter, data) if is_loader or is_stream else partial(_samples, data),
+        start=partial(_epoch, data, count()) if is_loader or is_stream else partial(_samples, data),
         length=length_of(data),
         may_be_endless=is_stream and length_of(data) is None,
         is_batched=True if has_batches else None if is_loader or is_stream else False,
@@ -97,6 +97,13 @@ def _drawn(batches: Any) -> list[int]:
 def _in_order(dataset: Any, indices: list[int]) -> Loader:
     """Uncollated, since shapes may differ, and collating may pad or augment."""
     return replace(loader_of(Subset(dataset, indices)), owner=None)
+
+
+def _epoch(data: Any, epochs: Iterator[int]) -> Iterator[Any]:
+    """A DistributedSampler shuffles anew only when it is told the epoch, as training tells it."""
+    if hasattr(sampler := getattr(data, "sampler", None), "set_epoch"):
+        sampler.set_epoch(next(epochs))  # type: ignore[union-attr]
+    return iter(data)
 
 
 def _samples(dataset: Any) -> Iterator[Any]:

@@ -10,6 +10,7 @@ import tensorflow as tf
 
 from datacheck.options import Options
 from datacheck.sources.block import BLOCK_BYTES
+from datacheck.sources.live.code import definition
 from datacheck.sources.live.loaders import Loader
 from datacheck.sources.live.tfdata.rebuild import CannotRebuild, without
 from datacheck.sources.live.tfdata.steps import Step
@@ -81,7 +82,10 @@ def _loader(last: Step, options: Options | None) -> Loader:
         has_text = any(spec.dtype == tf.string for spec in last.specs)
         size = min(32 if has_text else 1024, BLOCK_BYTES // (8 * cells + 1) + 1)
         last = Step(last.dataset.batch(size))
+    generator = next(filter(None, (step.generator for step in steps)), None)
     return Loader(
+        owner=generator,
+        code=definition(generator),
         format="tf.data (not batched)" if regroups else "tf.data",
         library="tf.data",
         start=partial(iter, last.dataset),

@@ -8,7 +8,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Hashable, Iterator
+from contextlib import suppress
 from functools import cached_property
+from inspect import getclosurevars
 from typing import Any
 
 import tensorflow as tf
@@ -82,6 +84,16 @@ class Step:
     def function(self) -> Any:
         """The user's own, of a map or a filter."""
         return next((each._func for each in self.dataset._functions()), None)
+
+    @property
+    def generator(self) -> Any:
+        """The function that was given to `from_generator`."""
+        if self.kind != "FlatMap" or not self.calls("GeneratorDataset"):
+            return None
+        with suppress(KeyError, AttributeError, TypeError, ValueError):
+            finalize = getclosurevars(self.function).nonlocals["finalize_fn"]
+            return getclosurevars(finalize).nonlocals["generator_state"]._generator
+        return None
 
     @cached_property
     def operations(self) -> list[Any]:
