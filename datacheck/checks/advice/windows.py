@@ -119,7 +119,7 @@ def _split_by_scene(scan: Scan) -> str:
     sizes = np.array([split.size for split in scan.splits.values()])
     edges = ", ".join(f"{edge:.3g}" for edge in sizes.cumsum()[:-1] / sizes.sum())
     lines = [
-        "# Split whole scenes or days, and not their windows. `scene` names each sample's.",
+        "# Split whole scenes or days. `scene` names the one of each sample.",
         "names, which = np.unique(scene, return_inverse=True)",
         "rank = np.random.default_rng(0).permutation(len(names))[which]",
         f"part = np.digitize((rank + 0.5) / len(names), [{edges}])",
