@@ -24,7 +24,7 @@ import numpy as np
 from datacheck.arrays import Array
 from datacheck.checks import Skipped
 from datacheck.checks.advice import structures, vocabularies
-from datacheck.checks.advice.mismatches import Mismatch
+from datacheck.checks.advice.mismatches import Mismatch, whole_fix
 from datacheck.checks.advice.places import place
 from datacheck.checks.advice.rescalings import in_numbers
 from datacheck.findings import Finding
@@ -54,7 +54,7 @@ def judge(scan: Scan) -> Iterator[Finding]:
                 message=f"{part_of(len(samples), split.size, 'sample')} {each.what}",
                 where=place(split, samples[0]) if len(samples) else None,
                 cause=each.cause,
-                fix=each.fix,
+                fix=whole_fix(split, each),
             )
 
 

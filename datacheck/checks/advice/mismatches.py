@@ -22,11 +22,19 @@ class Mismatch:
 
 
 def held(split: Split, name: str, owner: str | None = None) -> str:
-    """The feature as a fix has it: `x_val` for an array, `val[['age']]` for a table's column."""
-    if split.features[name].tabular:
-        frame = owner or split.name
-        return f"{frame}[{code.columns([name], '').replace('df.', f'{frame}.')}]"
-    return f"{code.variable(name)}_{owner or split.name}"
+    """The feature as a fix has it: `x_val` for an array, `val[column]` for a table's column."""
+    owner = owner or split.name
+    return f"{owner}[column]" if split.features[name].tabular else f"{code.variable(name)}_{owner}"
+
+
+def whole_fix(split: Split, mismatch: Mismatch) -> str:
+    """With the column that `held` refers to."""
+    if not mismatch.feature or f"{split.name}[column]" not in mismatch.fix:
+        return mismatch.fix
+    column = code.columns([mismatch.feature], "")
+    if not column.startswith("["):
+        column = column.replace("df.", f"{split.name}.")
+    return f"column = {column}\n{mismatch.fix}"
 
 
 def finite(cells: Array) -> Array:

@@ -72,7 +72,7 @@ def other_shape(scan: Scan, split: Split, name: str, usual: Feature) -> Mismatch
         fix = f"{target} = {target}.reshape{(-1, *usual.shape)}"
     else:
         fix = "# Crop, pad and encode every split with the same code and the same settings."
-    is_free = len(known) == len(found) and "=" not in fix and _may_be_any_size(usual, own)
+    is_free = len(known) == len(found) and "=" not in fix and _may_be_any_size(scan, usual, own)
     return Mismatch(
         name,
         f"have the shape {own.shape}, where training has {usual.shape}",
@@ -86,7 +86,7 @@ def _is_flattened(*shapes: list[int | None]) -> bool:
     return any(len(each) == 1 for each in shapes) and not any(None in each for each in shapes)
 
 
-def _may_be_any_size(usual: Feature, own: Feature) -> bool:
+def _may_be_any_size(scan: Scan, usual: Feature, own: Feature) -> bool:
     """Sequences padded to each split's longest, or whole scenes beside training's crops."""
     values = usual.values
     is_padded = values.zeros > 0.05 * values.count and usual.shape[1:] == own.shape[1:]
@@ -96,4 +96,6 @@ def _may_be_any_size(usual: Feature, own: Feature) -> bool:
         return True
     if len(usual.values.lanes) != len(own.values.lanes):
         return False
-    return own.cells / own.size >= 2 * usual.cells / usual.size
+    loader = scan.dataset.loader(scan.training.name)
+    is_cropped = loader is not None and loader.is_augmented
+    return is_cropped or own.cells / own.size >= 2 * usual.cells / usual.size
