@@ -2,8 +2,8 @@
 
 python -m benchmarks.audit FOLDER [WORKLOAD ...] [--peers FOLDER] [--scales 1 10]
 
-The workloads are written into FOLDER the first time, and take about 2 GB. The peers' folder holds an
-environment for each, named as in PEERS; without it, only the hand-written scripts run.
+The workloads are written into FOLDER the first time, and take about 2 GB. The peers' folder holds
+an environment for each, named as in PEERS; without it, only the hand-written scripts run.
 """
 
 import argparse

@@ -47,7 +47,7 @@ _MOST_SHOWN = 3
 
 
 def measure(block: Block, plan: Plan) -> Keyed | None:
-    grid = Grid.of(plan)
+    grid = Grid.of(plan) if plan.is_split else None
     return anchors(block, grid) if grid and block.size else None
 
 

@@ -51,6 +51,7 @@ class Plan:
         frozenset()
     )  #: inputs that some split lacks, or holds in another kind
     aliases: frozenset[str] = frozenset()  #: a sole input, which the splits name differently
+    is_split: bool = True  #: there are several splits, so there may be a leak
     model: ModelFacts | None = None  #: when the audit guards a training run
 
     @classmethod
@@ -85,6 +86,7 @@ class Plan:
             tuple(identifiers[:_MOST_IDENTIFIERS]) if len(candidates) > 1 else (),
             frozenset() if is_renamed else unshared,
             unshared if is_renamed else frozenset(),
+            len(heads) > 1,
         )
 
     def is_label(self, name: str) -> bool:
