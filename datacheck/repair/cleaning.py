@@ -80,7 +80,7 @@ def run_clean(config: Config, asked: Mapping[str, Any], out: Location) -> Writte
         placement = Placement(inventory, {None: everything}, settings.shuffle)
         written = Copier(placement, patches, target).copy(scratch)
 
-    changes = (repairs.notes + placement.notes or ["found nothing to change"]) + inventory.notes
+    changes = (repairs.notes + placement.notes or ["changed nothing"]) + inventory.notes
     sizes = {split: len(own) for split, own in members.items()}
     names = {absolute(file): new.relative_to(draft) for new, file in written.items()}
     given = _paths_in_copy(config, scan, root, folder, names)

@@ -103,8 +103,8 @@ class Copier:
                     rows = queues.setdefault(key, Queue(self._heeding(self._sorters[key]))).run(
                         size
                     )
-                copies.append(Copy(part, size, rows, name))
-                is_whole &= size == part.size and not (key in queues or number in self._patches)
+                copies.append(Copy(part, size, rows, size != part.size or key in queues, name))
+                is_whole &= not copies[-1].is_moved and number not in self._patches
             targets = {file: self._path(name, part, file) for file in part.files}
             for target in targets.values():
                 target.parent.mkdir(parents=True, exist_ok=True)

@@ -64,4 +64,5 @@ def drafted(out: Path) -> Iterator[tuple[Path, Path]]:
             draft.rename(real)
     except (OSError, RuntimeError) as error:  # HDF5 and netCDF report a full disk as the latter.
         reason = os.strerror(number) if (number := getattr(error, "errno", 0) or 0) > 0 else error
-        raise UsageError(f"{out} was not written: {reason}") from error
+        hint = " (is the disk full?)" if "HDF error" in str(error) else ""
+        raise UsageError(f"{out} was not written: {reason}{hint}") from error

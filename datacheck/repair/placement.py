@@ -12,6 +12,7 @@ import numpy as np
 from datacheck.arrays import Array
 from datacheck.repair.inventory import Inventory
 from datacheck.repair.writers.part import Part
+from datacheck.sources.formats.grids.survey import PART
 from datacheck.sources.splits import renamed, split_of
 
 #: A new split, or None for a copy that keeps the input's own splits.
@@ -63,16 +64,18 @@ class Placement:
             part = self.inventory.parts[number]
             if (kind := part.kind) is not None:
                 # A folder may name a class, and the names of `x_a` and `y_a` pair them.
-                fixed = part.files if len(part.files) > 1 else [part.files[0].parent]
-                pools[number] = firsts.setdefault((type(part), kind, *map(_family, fixed)), number)
+                folders = tuple(file.parent for file in part.files)
+                paired = tuple(map(_family, part.files)) if len(part.files) > 1 else ()
+                pools[number] = firsts.setdefault((type(part), kind, folders, paired), number)
         return pools
 
     def _mixed_stems(self) -> dict[Path, str]:
         """For files such as `red.csv` and `white.csv`, each of which is to hold both."""
-        pools = defaultdict(list)
+        pools: dict[int, list[Path]] = defaultdict(list)
         for number in np.flatnonzero(self.is_mixed).tolist():
-            pools[self.pools[self._first][number]].append(self.inventory.parts[number].files[0])
-        mixed = [file for own in pools.values() if len({*map(_family, own)}) > 1 for file in own]
+            if len(files := self.inventory.parts[number].files) == 1:
+                pools[self.pools[self._first][number]] += files
+        mixed = [file for own in pools.values() if not _are_shards(own) for file in own]
         return {
             file: "-".join(filter(None, [split_of(file.name)[0], f"mixed-{number:05}"]))
             for number, file in enumerate(mixed)
@@ -87,6 +90,13 @@ class Placement:
         return "shuffled training" + (f" across its {len(pools):,} files" if len(pools) > 1 else "")
 
 
+def _are_shards(files: list[Path]) -> bool:
+    """Whether their names say nothing of their rows, as `2019.csv` and `class_3.csv` do."""
+    split, rest = split_of(stem := files[0].name.partition(".")[0])
+    is_numbering = PART.search(stem) or "-of-" in stem or (split and rest.isdecimal())
+    return len(files) == 1 or (bool(is_numbering) and len({*map(_family, files)}) == 1)
+
+
 def _family(path: Path) -> str:
     """What the names of shards share: all but numbers and UUIDs."""
-    return re.sub(r"[\da-f]{8}(-?[\da-f]{4}){6}|\d+", "0", str(path))
+    return re.sub(r"[\da-f]{8}(-?[\da-f]{4}){6}|\d+", "0", path.name)

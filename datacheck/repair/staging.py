@@ -24,6 +24,7 @@ from datacheck.repair.settings import Preparation, parsed, splitting_of
 from datacheck.repair.sorting import Codec, Sorter
 from datacheck.repair.survey import Survey, visit_blocks
 from datacheck.scan.origins import Origins
+from datacheck.scan.runner import Scan
 from datacheck.sources.block import Block
 from datacheck.sources.dataset import Dataset
 from datacheck.sources.source import Shard, Source
@@ -109,7 +110,7 @@ def stage(config: Config, folder: Path) -> Staged:
     lost: dict[str, list[Shard]] = {"train": [partial(iter, damage)]} if damage else {}
     return Staged(
         {name: replace(source, shards=own + lost.get(name, [])) for name, own in shards.items()},
-        replace(prepared.options, label=scan.plan.label, validation_split=0.0),
+        replace(_as_staged(prepared.options, scan), label=scan.plan.label, validation_split=0.0),
         shards,
         division.members,
         splitting.shuffle,
@@ -117,6 +118,11 @@ def stage(config: Config, folder: Path) -> Staged:
         {name: np.asarray(value).tolist() for name, value in mender.fills.items()},
         [(span, scan.splits[name].origins) for name, span in survey.spans.items()],
     )
+
+
+def _as_staged(options: Options, scan: Scan) -> Options:
+    """What was dropped is not staged, so no option may name it."""
+    return replace(options, drop=(), nullable=tuple(filter(scan.plan.is_audited, options.nullable)))
 
 
 def _write(

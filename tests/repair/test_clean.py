@@ -98,7 +98,7 @@ def test_what_is_waived_or_nullable_is_left(splits):
 
     written = datacheck.clean("in", out="out", fill=0, drop_bad=True, nullable="a", waive=[waiver])
 
-    assert written.changes == ["found nothing to change"]
+    assert written.changes == ["changed nothing"]
     assert is_untouched("train")
 
 

@@ -279,6 +279,30 @@ def test_netcdf_is_filled_as_it_is_packed(code, rng, small_buckets):
         assert file["about/maker"][...] == "nobody"
 
 
+def test_files_of_one_variable_each_keep_their_times(rng):
+    times = pd.date_range("2020-01-01", periods=20)
+    wind = xr.Dataset({k: (("time", "lat"), rng.random((20, 4))) for k in "uv"}, {"time": times})
+    Path("in").mkdir()
+    for name in "uv":
+        wind[name].to_netcdf(f"in/{name}.nc")
+
+    datacheck.split("in", out="out")
+
+    for name in "uv":
+        found = xr.load_dataarray(f"out/train/{name}.nc")
+        assert found.sortby("time").identical(wind[name][:16])
+
+
+def test_groups_that_share_their_times_are_not_shuffled_apart(rng):
+    with netCDF4.Dataset("d.nc", "w") as file:
+        file.createDimension("time", 20)
+        file.createVariable("time", "i4", "time")[:] = np.arange(20)
+        for run in range(3):
+            file.createGroup(f"run{run}").createVariable("x", "f4", "time")[:] = rng.random(20)
+    with pytest.raises(UsageError, match=r"time in d\.nc shares its dimension"):
+        datacheck.clean("d.nc", out="out", shuffle=True)
+
+
 def test_a_fill_that_the_file_cannot_hold_is_refused(rng):
     packed_netcdf(rng, -1)
     with pytest.raises(UsageError, match="outside the range that it can store"):

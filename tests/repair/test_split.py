@@ -95,6 +95,17 @@ def test_a_file_is_not_named_for_rows_that_it_no_longer_holds(data):
     ]
 
 
+def test_rows_stay_in_their_folder(data):
+    for label, rows in data.groupby("label"):
+        Path(f"in/{label}").mkdir(parents=True)
+        rows.to_parquet(f"in/{label}/part-0.parquet")
+
+    written = datacheck.split("in", out="out")
+
+    assert set(pd.read_parquet("out/train/1/part-0.parquet").label) == {1}
+    assert "shuffled training within each of 2 parts that cannot exchange rows" in written.changes
+
+
 def test_the_command_overrides_the_config(data, command):
     config = '[data]\npaths = "d.parquet"\n[split]\nval = 30\ntest = 40\nshuffle = false'
     Path("datacheck.toml").write_text(config)

@@ -38,6 +38,7 @@ class Copy(NamedTuple):
     part: Part
     size: int
     rows: Iterator[pa.Table]
+    is_moved: bool  #: the rows are not all of the part's own in their old order
     split: str | None  #: the new split that it is in, when the data is being split
 
 

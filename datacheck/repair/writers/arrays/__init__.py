@@ -47,7 +47,9 @@ def parts(source: Source, sizes: Mapping[Path, int], options: Options) -> list[P
         is_named = source.split in splits and source.split is not None
         for table in splits[source.split] if is_named else tables:
             members = members_of(table, tables, catalogue, files[0])
-            is_alone = len(tables) == 1 and len(members) >= len(catalogue.variables)
+            is_alone = len(tables) == 1 and len(members) >= len(
+                catalogue.variables + catalogue.repeated
+            )
             if table.size:
                 found.append(
                     Arrays(files, table.size, catalogue.format, members, is_alone, is_named)
@@ -116,7 +118,7 @@ class Arrays(Part):
                 is_renamed = copy.split and copy.part.names_split
                 name = renamed(member.name, copy.split or "") if is_renamed else member.name
                 remade[member.file][member.name] = Remade(
-                    name, member.axis, copy.size, member.retired
+                    name, member.axis, copy.size, copy.is_moved, member.retired
                 )
         with ExitStack() as stack:
             files = {

@@ -22,6 +22,7 @@ class Remade(NamedTuple):
     name: str  #: in the copy
     axis: int | None
     size: int  #: in samples. With none, the array is left out
+    is_moved: bool  #: samples were dropped or reordered
     without: set[str]  #: attributes
 
     def shape(self, old: Sequence[int]) -> tuple[int, ...]:
@@ -54,7 +55,7 @@ def members_of(
     features = {variable: name for name, variable in table.features.items()}
     axes = {variable: table.axes[name] for variable, name in features.items()}
     taken = {variable for each in tables for variable in each.features.values()}
-    for variable in catalogue.variables:
+    for variable in (*catalogue.variables, *catalogue.repeated):
         if variable not in taken and (axis := _axis(variable, table, len(tables) > 1)) is not None:
             axes[variable] = axis
     members = [

@@ -36,17 +36,20 @@ def created(source: Path, target: Path, remade: Mapping[str, Remade]) -> Iterato
     ):
         if new.data_model.startswith("NETCDF3"):
             new.set_fill_off()  # Or else every cell is written twice.
-        lengths = {
-            old[name].get_dims()[each.axis]: each.size
+        axes = [
+            (old[name].get_dims()[each.axis], each)
             for name, each in remade.items()
             if each.axis is not None and each.size
-        }
+        ]
+        lengths = {dim: each.size for dim, each in axes if each.is_moved}
         pairs = dict(_define(old, new, remade, lengths))
-        for name, (variable, copy) in pairs.items():
-            if name not in remade:
-                if any(lengths.get(dim, len(dim)) != len(dim) for dim in variable.get_dims()):
-                    raise UsageError(f"{name} in {source} cannot be cut with the samples")
-                _copy_cells(variable, copy)
+        others = {name: pair for name, pair in pairs.items() if name not in remade}
+        stuck = [each.name for dim, each in axes if lengths.get(dim, each.size) != each.size]
+        stuck += [name for name, pair in others.items() if lengths.keys() & pair[0].get_dims()]
+        if stuck:
+            raise UsageError(f"{stuck[0]} in {source} shares its dimension with other samples")
+        for pair in others.values():
+            _copy_cells(*pair)
         yield {name: copy for name, (_, copy) in pairs.items()}
 
 

@@ -68,6 +68,8 @@ Named = dict[str, Variable]
 class Catalogue:
     format: str
     variables: list[Variable] = field(default_factory=list)
+    #: When several files are joined, the variables that a later file has too, such as the times.
+    repeated: list[Variable] = field(default_factory=list, kw_only=True)
     time: np.datetime64 | None = None  #: of the whole file, from its attributes
     is_frame: bool = False  #: the format says that the file is one sample
     first_axis: bool = False  #: samples run along the first axis unless a better one is named

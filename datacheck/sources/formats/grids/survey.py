@@ -124,10 +124,12 @@ def _are_features(files: list[Stored], surveys: dict[str, _Survey], options: Opt
 def _joined(files: list[Stored]) -> Iterator[Catalogue]:
     with ExitStack() as stack:
         parts = {file.path: stack.enter_context(file.open()) for file in files}
-        variables = {v.name: replace(v, file=path) for path in parts for v in parts[path].variables}
+        found = [replace(v, file=path) for path in parts for v in parts[path].variables]
+        variables = {v.name: v for v in found}
         yield replace(
             parts[files[0].path],
             variables=list(variables.values()),
+            repeated=[v for v in found if v is not variables[v.name]],
             passed_over={k: why for part in parts.values() for k, why in part.passed_over.items()},
             damage=[damage for part in parts.values() for damage in part.damage],
         )
