@@ -10,11 +10,11 @@ earlier sample than its other neighbours are, by more than the density of the da
 `count` is the samples of the later split, without the exact copies that split-duplicates reports.
 It is an error when the copies are beyond doubt, and a warning when they may be look-alikes.
 
-**Limit.** Crops, shifts, other rotations and reworded text are not found, nor a tensor or row that
-has more than about ten different copies in training, nor rounding that wipes out a column. In rows
-of two or three numbers only very close copies stand out. The search is approximate beyond a few
-thousand samples, so it may miss faint copies. `--shapes` lets a mirror of a flat image be found
-when the image is not square, or has its channels first.
+**Limit.** Crops, shifts, other rotations and reworded text are not found, nor rounding that wipes
+out a column. A sample with over ten different copies in training is found only if most samples
+have that many, and then up to about forty. In rows of two or three numbers only very close copies
+stand out. The search is approximate beyond a few thousand samples, so it may miss faint copies.
+The mirror of a flat image that is not square, or has its channels first, needs `--shapes`.
 
 **When to waive it.** Samples this close to the training data will also occur in use.
 """
@@ -67,6 +67,7 @@ def judge(scan: Scan) -> Iterator[Finding]:
             raise Skipped("the inputs hold no tensor, no text and fewer than two numbers")
         if sum(split.size for split in list(scan.splits.values())[:-1]) < FEWEST_POINTS:
             raise Skipped("there are too few samples to tell near from far")
+    recipe = replace(recipe, words=[*recipe.words, *_codes(scan)])
     for split in list(scan.splits.values())[1:]:
         span = scan.repeats.span(split)
         if span and span.start:
@@ -74,6 +75,13 @@ def judge(scan: Scan) -> Iterator[Finding]:
             if found := {kind: each for kind, each in found.items() if len(each.samples)}:
                 yield _finding(scan, split, found, recipe)
     twins.require_unaugmented(scan)
+
+
+def _codes(scan: Scan) -> list[str]:
+    """Inputs that looked like identifiers and are none. Copies agree in them."""
+    features = scan.training.features
+    names = [name for name in scan.plan.identifiers if name not in scan.identifiers]
+    return [name for name in names if features[name].kind == "text" or features[name].values.whole]
 
 
 def _gathered(scan: Scan) -> dict[str, Array]:

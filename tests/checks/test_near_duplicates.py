@@ -121,6 +121,20 @@ def test_the_fix_drops_every_original_and_passes(photos, copies):
     assert errors(report) == found(report, CHECK) == []
 
 
+@pytest.mark.parametrize("shape", [(10,), (16, 16)])
+@pytest.mark.parametrize("copies", [5, 20])
+def test_augmenting_before_the_split(rng, shape, copies):
+    originals = rng.normal(size=(2000 // copies, *shape))
+    sources = rng.permutation(2000) % len(originals)
+    x_train, x_val = cut(originals[sources] + rng.normal(0, 0.02, (2000, *shape)))
+
+    [finding] = near(x_train, x_val)
+
+    assert finding.severity == "error"
+    assert finding.count >= 0.95 * np.isin(sources[1600:], sources[:1600]).sum()
+    assert near(mended(finding, x_train=x_train, x_val=x_val)["x_train"], x_val) == []
+
+
 def test_the_fix_for_a_validation_split(photos):
     x = np.concatenate([*photos, noisy(photos[0][:20])])
 
@@ -222,6 +236,13 @@ def test_changed_copies_of_rows(rng, change, columns):
     kept = mended(finding, train=train, val=val)["train"]
     assert kept.index.tolist() == list(range(20, 800))
     assert near(kept, val) == []
+
+
+def test_equal_readings_of_different_shops_are_no_copies(rng):
+    days = table(rng, 300, 4)
+    train = days.assign(shop_id=rng.integers(5, size=300))
+
+    assert near(train, days[:50].assign(shop_id=7)) == []
 
 
 def test_rows_of_a_large_table_with_gaps(rng):

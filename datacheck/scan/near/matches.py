@@ -9,14 +9,17 @@ from typing import Any
 import numpy as np
 
 from datacheck.arrays import Array
+from datacheck.scan.near.neighbours import Neighbours, Pool
 from datacheck.scan.runner import Scan
 from datacheck.sources.block import Block
 
-NEIGHBOURS, FEWEST_POINTS = 32, 4
+NEIGHBOURS, MANY_NEIGHBOURS, FEWEST_POINTS = 32, 128, 4
 #: The neighbour that serves as a yardstick comes after this many, which may all be copies.
 MOST_COPIES, _POINTS_PER_COPY = 11, 40
+_PILOTS, _CROWD_RATIO = 32, 0.25
+_FEWEST_FOR_PROOF = 200
 #: How often clean data may show any match, and the share of the matches that may be false.
-_FALSE_ALARMS, FALSE_DISCOVERIES = 1e-3, 0.05
+_FALSE_ALARMS, _FALSE_DISCOVERIES = 1e-3, 0.05
 
 
 @dataclass(frozen=True)
@@ -49,12 +52,17 @@ class Surroundings:
 
     @classmethod
     def of(cls, distances: Array, points: int) -> Surroundings:
-        rank = min(max(1, points // _POINTS_PER_COPY), MOST_COPIES, distances.shape[1] - 2)
+        most = max(MOST_COPIES, distances.shape[1] // 3)
+        rank = min(max(1, points // _POINTS_PER_COPY), most)
         with np.errstate(invalid="ignore"):
             steps = np.diff(np.log(distances[:, rank:]), axis=1)
         is_seen = np.isfinite(steps)
         steps = np.where(is_seen, steps, 0) * np.arange(rank + 1, distances.shape[1])
         return cls(rank, distances[:, rank], is_seen.sum(axis=1), steps.sum(axis=1) + 1e-9)
+
+    def __getitem__(self, queries: Array) -> Surroundings:
+        parts = self.yardstick, self.spacings, self.spread
+        return Surroundings(self.rank, *(part[queries] for part in parts))
 
     def chance(self, ratios: Array, dimensions: Array | int) -> Array:
         """Of a neighbour this close by luck, in data that has at most so many dimensions.
@@ -73,7 +81,19 @@ def discoveries(chances: Array, tried: int) -> Array:
     rates = ordered * tried / np.arange(1, len(ordered) + 1)
     if not (rates <= _FALSE_ALARMS).any():
         return np.zeros(len(chances), bool)
-    return np.asarray(chances <= ordered[rates <= FALSE_DISCOVERIES].max())
+    return np.asarray(chances <= ordered[rates <= _FALSE_DISCOVERIES].max())
+
+
+def has_crowds(pool: Pool, poses: list[Array]) -> bool:
+    """Whether most queries have so many copies that a yardstick lies beyond the usual rank."""
+    if len(pool) < MOST_COPIES * _POINTS_PER_COPY:
+        return False
+    pilots = [pose[:: len(pose) // _PILOTS + 1].copy() for pose in poses]
+    found = Neighbours.none(len(pilots[0]), MANY_NEIGHBOURS)
+    pool.search(pilots, found, range(6), 2 * MANY_NEIGHBOURS)
+    distances = found.distances + 1
+    ratios = distances[:, MOST_COPIES // 2] / Surroundings.of(distances, len(pool)).yardstick
+    return bool(np.median(ratios) < _CROWD_RATIO)
 
 
 def are_many(count: int, tried: int) -> bool:
@@ -97,6 +117,10 @@ class Sides:
         is_asked[exact[(exact >= span.start) & (exact < span.stop)] - span.start] = False
         is_repeated = (repeats.samples != repeats.firsts) & (repeats.samples < span.start)
         return cls(scan, span, repeats.samples[is_repeated], is_asked)
+
+    def are_convincing(self, matches: int) -> bool:
+        """Among few samples, the members of a tight class cannot be told from copies."""
+        return self.span.start >= _FEWEST_FOR_PROOF and are_many(matches, self.is_asked.sum())
 
 
 def read_again(scan: Scan, samples: Array, look: Callable[[Block], Array]) -> Array:

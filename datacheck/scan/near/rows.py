@@ -7,13 +7,14 @@ import numpy as np
 from datacheck.arrays import Array
 from datacheck.scan.near.matches import (
     FEWEST_POINTS,
+    MANY_NEIGHBOURS,
     MOST_COPIES,
     NEIGHBOURS,
     Matches,
     Sides,
     Surroundings,
-    are_many,
     discoveries,
+    has_crowds,
     read_again,
 )
 from datacheck.scan.near.neighbours import Neighbours, Pool
@@ -26,7 +27,7 @@ _RATIO, _SURE_RATIO, _QUICK_RATIO = 0.3, 0.15, 0.12
 _SLIGHT, _TINY = 0.05, 1e-3
 #: So many slots that agree make a copy, whatever the text beside them says.
 _CONVINCING_SLOTS = 8
-#: A further partner of a row must be this unlikely.
+#: A further partner of a row is about as near as the first, or this unlikely.
 _PARTNER_CHANCE = 1e-3
 _SMALL_TABLE, _CURVES = 100_000, 12
 
@@ -42,21 +43,25 @@ def row_matches(sides: Sides, points: Array, recipe: Recipe) -> Matches:
         found = Neighbours.none(len(queries), rank)
         pool.search([queries], found, range(curves), width)
         stands_out = found.squares[:, 0] < ratio**2 * found.squares[:, -1]
-        return _judged(sides, points, recipe, np.flatnonzero(sides.is_asked & stands_out))
+        return _judged(
+            sides, points, recipe, np.flatnonzero(sides.is_asked & stands_out), NEIGHBOURS
+        )
 
     if span.stop <= _SMALL_TABLE:
+        if has_crowds(pool, [queries]):
+            return _judged(sides, points, recipe, np.flatnonzero(sides.is_asked), MANY_NEIGHBOURS)
         return sifted(_CURVES, 16, min(len(pool), MOST_COPIES + 1), _RATIO)
     # A large table gets a quick search for close copies, and the full one only if it has some.
     quick = sifted(max(2, _CURVES * _SMALL_TABLE // span.stop), 2, 2, _QUICK_RATIO)
     return sifted(_CURVES, 8, 6, _RATIO) if len(quick.samples) else quick
 
 
-def _judged(sides: Sides, points: Array, recipe: Recipe, asked: Array) -> Matches:
+def _judged(sides: Sides, points: Array, recipe: Recipe, asked: Array, count: int) -> Matches:
     if not len(asked):
         return Matches.none()
     samples, pool = asked + sides.span.start, Pool(points[: sides.span.start], sides.repeated)
-    found = Neighbours.none(len(samples), NEIGHBOURS)
-    pool.search([points[samples]], found, range(_CURVES), 64)
+    found = Neighbours.none(len(samples), count)
+    pool.search([points[samples]], found, range(_CURVES), 2 * count)
     # Rounding to levels hides how close the closest are, so they get the benefit of the doubt.
     rounding = _rounding(recipe)
     around = Surroundings.of(np.hypot(found.distances, rounding), len(pool))
@@ -76,10 +81,11 @@ def _confirmed(
     """
     size, tried = sides.span.start - len(sides.repeated), int(sides.is_asked.sum())
     distances = np.hypot(found.distances, _rounding(recipe))
-    is_near = distances <= 2 * _RATIO * Surroundings.of(distances, size).yardstick[:, None]
+    around = Surroundings.of(distances, size)
+    is_near = distances <= 1.5 * _RATIO * around.yardstick[:, None]
     is_near[:, 0] = True
     rows, ranks = np.nonzero(is_near)
-    around = Surroundings.of(distances[rows], size)
+    around = around[rows]
     pairs = np.stack([samples[rows], found.points[rows, ranks]])
     exact = read_again(
         sides.scan,
@@ -93,30 +99,39 @@ def _confirmed(
     )
 
     # Nor is a slot in which the other neighbours come as close.
-    others = points[found.points[:, around.rank : min(size, NEIGHBOURS)]].astype(np.float32)
-    usual = np.median(np.abs(others - points[samples, None]), axis=1)[rows] / recipe.levels
+    others = found.points[:, around.rank : min(size, around.rank + NEIGHBOURS)]
+    usual = _usual_gaps(points, samples, others)[rows] / recipe.levels
     is_telling &= gaps < usual / 2
     telling = is_telling.sum(axis=1)
     shares = np.where(is_telling, gaps, 0) / np.where(is_telling, usual, 1)
+    lengths = np.linalg.norm(gaps, axis=1)
     ratios = np.maximum(
-        np.linalg.norm(gaps, axis=1) * recipe.levels / around.yardstick,
+        lengths * recipe.levels / around.yardstick,
         np.sqrt((shares**2).sum(axis=1) / np.maximum(1, telling)),
     )
     is_copy = (ratios < _RATIO) & (telling >= np.where(has_same_words, 2, _CONVINCING_SLOTS))
 
-    chances = np.where(is_copy, around.chance(ratios, telling), 1)
+    chances = np.where(is_copy, around.chance(ratios, telling), np.inf)
 
-    def best(is_counted: Array) -> Array:
-        """The chance of each suspect's least likely pair."""
-        return np.minimum.reduceat(np.where(is_counted, chances, 1), np.flatnonzero(ranks == 0))
+    def least(values: Array, is_counted: Array) -> Array:
+        """For each suspect, over its pairs."""
+        return np.minimum.reduceat(np.where(is_counted, values, np.inf), np.flatnonzero(ranks == 0))
+
+    def discovered(is_counted: Array) -> Array:
+        return discoveries(least(chances, is_counted), tried)
 
     # The rows of one person may differ in a column or two and be no copies.
-    is_clear = (ratios < _SURE_RATIO) & (((gaps > 0).sum(axis=1) > 2) | (widest < _TINY))
-    is_sure = are_many(discoveries(best(is_clear), tried).sum(), tried)
-    is_sure |= discoveries(best(ratios < _TINY), tried).any().item()
-    least = best(is_copy)
-    kept = discoveries(least, tried)[rows] & (chances <= least[rows].clip(_PARTNER_CHANCE))
+    is_clear = has_same_words & (((gaps > 0).sum(axis=1) > 2) | (widest < _TINY))
+    is_sure = sides.are_convincing(discovered(is_clear & (ratios < _SURE_RATIO)).sum())
+    is_sure |= bool(discovered(is_clear & (ratios < _TINY)).any())
+    is_partner = (chances < _PARTNER_CHANCE) | (lengths <= 3 * least(lengths, is_copy)[rows])
+    kept = is_copy & is_partner & discovered(is_copy)[rows]
     return Matches(pairs[0, kept], pairs[1, kept], is_sure)
+
+
+def _usual_gaps(points: Array, samples: Array, others: Array) -> Array:
+    gaps = (np.abs(slot[others] - slot[samples, None].astype(np.int32)) for slot in points.T)
+    return np.column_stack([np.median(each, axis=1) for each in gaps])
 
 
 def _rounding(recipe: Recipe) -> float:

@@ -5,6 +5,7 @@ import numpy as np
 from datacheck.arrays import Array
 from datacheck.scan.near.matches import (
     FEWEST_POINTS,
+    MANY_NEIGHBOURS,
     MOST_COPIES,
     NEIGHBOURS,
     Matches,
@@ -12,6 +13,7 @@ from datacheck.scan.near.matches import (
     Surroundings,
     are_many,
     discoveries,
+    has_crowds,
 )
 from datacheck.scan.near.neighbours import Neighbours, Pool
 from datacheck.scan.near.thumbnails import RADIUS, WIDTH, Whitening, extents, poses
@@ -21,6 +23,8 @@ _RATIO, _GAP = 0.45, 0.28
 #: The same, for a further partner of a sample that has one.
 _PARTNER_RATIO, _PARTNER_GAP = 0.6, 0.2
 _SURE_RATIO, _RICH_TILES = 0.25, 12
+#: Real data has more faint look-alikes than its local dimension predicts.
+_FAINT_DOUBT = 100
 #: Few queries can afford a wider search.
 _SPARE_WORK = 100_000
 #: What rounding to int8 may add to a distance.
@@ -44,9 +48,15 @@ def tensor_matches(sides: Sides, thumbnails: Array) -> Matches:
     pool.search(queries, found, range(24), max(24, min(256, _SPARE_WORK // tried)))
     # Neighbours that were missed make a match look better than it is, so suspects get more work.
     is_suspect = np.isfinite(_weigh(found, len(pool))[0])
+    is_dense = np.median(found.distances[:, MOST_COPIES // 2]) < _RATIO * RADIUS
+    is_crowded = is_dense and has_crowds(pool, queries)
+    is_suspect |= is_crowded
     if not is_suspect.any():
         return Matches.none()
-    samples, found = samples[is_suspect], found[is_suspect].widened(NEIGHBOURS)
+    samples, found = (
+        samples[is_suspect],
+        found[is_suspect].widened(MANY_NEIGHBOURS if is_crowded else NEIGHBOURS),
+    )
     pool.search([pose[is_suspect] for pose in queries], found, range(24, 36), 384)
     chances, ratios, gaps = _weigh(found, len(pool))
 
@@ -55,11 +65,12 @@ def tensor_matches(sides: Sides, thumbnails: Array) -> Matches:
     is_rich = extents(thumbnails[samples] - whitening.centre) >= _RICH_TILES
     is_same = found.squares[:, 0] <= _SAME_SQUARE
     originals = np.unique(found.points[is_found, 0])
-    is_proven = discoveries(np.where(is_rich | is_same, chances, 1), tried).any()
-    if not is_proven and not are_many(len(originals), tried):
+    is_close = ratios[:, 0] < _SURE_RATIO
+    proofs = np.where(is_rich | is_same, chances, 1) * np.where(is_close, 1, _FAINT_DOUBT)
+    if not discoveries(proofs, tried).any() and not are_many(len(originals) // 2, tried):
         return Matches.none()
-    is_clear = discoveries(np.where(is_rich & (ratios[:, 0] < _SURE_RATIO), chances, 1), tried)
-    is_sure = are_many(is_clear.sum(), tried) or (is_clear & is_same).any()
+    is_clear = discoveries(np.where(is_rich & is_close, chances, 1), tried)
+    is_sure = sides.are_convincing(is_clear.sum()) or (is_clear & is_same).any()
     is_copy = is_found[:, None] & ((ratios < _PARTNER_RATIO) | (gaps > _PARTNER_GAP))
     return Matches.of(samples, found.points, is_copy, is_sure)
 
