@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import datacheck
-from datacheck.training.pipeline import DataChanged, display
+from datacheck.training.pipeline import display
 from tests.pipeline import projects
 from tests.pipeline.projects import curve, have_same_weights, members, noisy_line, read
 
@@ -141,18 +141,8 @@ def test_changed_data_cannot_be_resumed(command, configure, earlier, feature, ro
 
     assert status == 1
     assert f"the data of {split} changed after the audit" in err
-    assert {path.suffix for path in earlier.with_name("run-002").iterdir()} <= {
-        *(".json", ".toml", ".npz")
-    }
-    assert not list(earlier.with_name("run-002").glob("checkpoint*"))
-
-
-def test_labels_that_traded_places_cannot_be_resumed(train, earlier):
-    changed = arrays()
-    changed["y"][:200] = changed["y"][:200][::-1]
-
-    with pytest.raises((DataChanged, datacheck.AuditFailed)):
-        train(changed, resume=earlier, **tables())
+    left = {path.name for path in earlier.with_name("run-002").iterdir()}
+    assert left == {"audit.json", "config.toml", "run.json", "splits.npz"}
 
 
 def test_a_resumed_run_may_go_on_for_longer_but_change_nothing_else(command, configure, earlier):

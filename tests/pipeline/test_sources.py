@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from PIL import Image
 
+import datacheck
 from datacheck.radar import simulate
 from tests import tfrecords
 from tests.pipeline.projects import noisy_line, predictions, read
@@ -72,13 +73,33 @@ def test_text_classes_categories_prose_and_gaps(train, tmp_path, rng):
     assert loaded.predict_on_batch(sample).argmax() == 2
 
 
-def test_image_folders_of_several_sizes_train_a_cnn(train, tmp_path, rng):
+@pytest.mark.parametrize("choice", [{"drop": "answer,c"}, {"features": "a,b,d"}])
+def test_features_that_are_left_out_reach_neither_the_audit_nor_the_model(train, tmp_path, choice):
+    frame = table().assign(answer=lambda frame: frame.y, c=np.nan)
+    frame.to_csv(tmp_path / "t.csv", index=False, sep=";", decimal=",")
+
+    run = train(data={"paths": "t.csv", "nullable": "c", "delimiter": ";"} | choice, epochs=1)
+
+    assert list(read(run.folder, "run")["model"]["inputs"]) == ["a", "b", "d"]
+
+
+@pytest.fixture
+def images(tmp_path, rng):
     for number in range(120):
         name, side = ("dark", "light")[number % 2], 12 + number % 3
         pixels = rng.integers(0, 200, (side, side, 3)) + 50 * (name == "light")
         (folder := tmp_path / "images" / name).mkdir(parents=True, exist_ok=True)
         Image.fromarray(pixels.astype(np.uint8)).save(folder / f"{number}.png")
 
+
+def test_image_folders_that_are_read_class_by_class_are_refused(train, images):
+    data = {"paths": "images", "shuffle_buffer": 2}
+
+    with pytest.raises(datacheck.AuditFailed, match="correlated-batches"):
+        train(data=data, split={"shuffle": False}, batch_size=16)
+
+
+def test_image_folders_of_several_sizes_train_a_cnn(train, images):
     run = train(
         data={"paths": "images"},
         model="cnn",

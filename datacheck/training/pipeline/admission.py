@@ -17,7 +17,7 @@ from datacheck.options import Options
 from datacheck.repair import Staged
 from datacheck.report import Report
 from datacheck.sources.block import Block, Column
-from datacheck.sources.source import Source
+from datacheck.sources.source import Damage, Shard, Source
 from datacheck.training.pipeline import folder
 from datacheck.training.pipeline.feed import Feed
 from datacheck.training.pipeline.seal import DataChanged, Sealed
@@ -33,13 +33,22 @@ _STAGED_SAMPLE = re.compile(r"\b(train|val|test) sample (\d+)")
 
 def sealed(staged: Staged) -> Staged:
     """With shards that cannot change, and with the shuffle buffer that training will use."""
+
+    def seal(split: str | None, shard: Shard) -> Shard:
+        return Sealed(shard if staged.is_shuffled else partial(_as_one_stream, shard), str(split))
+
     given = {
-        split: replace(source, shards=[Sealed(each, str(split)) for each in source.shards])
+        split: replace(source, shards=[seal(split, each) for each in source.shards])
         for split, source in staged.given.items()
     }
     options = replace(staged.options, shuffle_buffer=_buffer(staged))
     shards = {str(split): source.shards for split, source in given.items()}
     return replace(staged, given=given, shards=shards, options=options)
+
+
+def _as_one_stream(shard: Shard) -> Iterator[Block | Damage]:
+    """The audit takes files of one sample each to be shuffled, and these will not be."""
+    return (replace(item, files=()) if isinstance(item, Block) else item for item in shard())
 
 
 def _buffer(staged: Staged) -> int | None:
