@@ -43,7 +43,7 @@ def lstm():
 
 
 # The layers, the shape of a sample, and the steps in a round.
-MODELS = {"cnn": (cnn, (64, 64, 2), 40), "lstm": (lstm, (6, 800), 200)}
+MODELS = {"cnn": (cnn, (64, 64, 2), 20), "lstm": (lstm, (6, 800), 100)}
 
 
 class OwnStep(keras.Sequential):

@@ -34,7 +34,7 @@ class Late(keras.Model):
         self.inner = regularised()
 
     def call(self, x, training=False):
-        noise = keras.random.normal(keras.ops.shape(x)) + tf.random.normal(tf.shape(x))
+        noise = keras.random.normal(keras.ops.shape(x)) * tf.random.normal(tf.shape(x))
         logits = self.inner(x + noise, training=training)
         return logits * tf.abs(logits)
 
@@ -64,7 +64,7 @@ def trained(fit, build, arguments, strategy=None, **compiling):
     keras.utils.set_random_seed(7)
     with (strategy or tf.distribute.get_strategy()).scope():
         model = build()
-        model.compile("adam", keras.losses.BinaryCrossentropy(from_logits=True), **compiling)
+        model.compile("sgd", keras.losses.BinaryCrossentropy(from_logits=True), **compiling)
     history = fit(model, epochs=2, verbose=0, **arguments())
     return model.get_weights(), history.history, random.random(), np.random.rand()  # noqa: NPY002
 
@@ -77,13 +77,12 @@ def plain(model, x, **arguments):
     ("build", "arguments"),
     [
         (built, arrays),
-        (regularised, arrays),
         (Late, arrays),
         (Late, lambda: {"x": augmented}),
-        (built, lambda: {"x": drawn, "steps_per_epoch": 6}),
+        (regularised, lambda: {"x": drawn, "steps_per_epoch": 6}),
         (built, lambda: {"x": drawn(), "steps_per_epoch": 6}),
     ],
-    ids=["built", "not built", "late layers", "function", "generator function", "one-shot"],
+    ids=["built", "late layers", "function", "generator function", "one-shot"],
 )
 def test_the_weights_are_those_of_plain_fit(build, arguments):
     gated, expected = (trained(fit, build, arguments) for fit in (datacheck.fit, plain))

@@ -49,13 +49,19 @@ class Rehearsal:
         def on_first_replica(data: Any) -> Any:
             return strategy.experimental_local_results(strategy.run(self._run, (data,)))[0]
 
+        # A trace that fails leaves any variables that it made without values, so it makes none.
+        heads, outputs = [], None
+        if model.run_eagerly and not overrides(model, "train_step"):
+            outputs, heads = self._run_eagerly(batch), self._heads
+        elif model.run_eagerly and not all(layer.built for layer in model.layers):
+            raise ValueError("the model runs eagerly and is not built")
         try:
             traced = tf.function(on_first_replica).get_concrete_function(batch)
         except Exception:
-            if not model.run_eagerly or overrides(model, "train_step"):
+            if outputs is None:
                 raise
-            outputs = self._run_eagerly(batch)
-        else:
+            self._heads = heads
+        if outputs is None:
             if not any(map(_needs_values, self._heads)):
                 return self._heads
             outputs = self._execute(traced, batch)
