@@ -134,6 +134,13 @@ def hours(size):
     return pd.date_range("2020", periods=size, freq="h")
 
 
+def unnamed_groups(rng, size):
+    rows, member = table(rng, size // 5), rng.integers(size // 5, size=size)
+    rows = rows.iloc[member].assign(k=member)
+    rows.iloc[:, :10] += rng.normal(0, 0.5, (size, 10))
+    return cut(rows)
+
+
 def in_class_order(rng, size):
     x, y = classes(rng, size)
     return [(x[y.argsort()], np.sort(y))], {"validation_split": 0.3}
@@ -165,6 +172,8 @@ def cases():
     for group in (None, "patient"):
         make = lambda r, n, g=group: cut(table(r, n, patient=r.integers(n // 5, size=n)), group=g)  # noqa: E731
         yield f"shared groups, {group=}", "group-leakage", make
+    yield "shared groups, unnamed", "group-leakage", unnamed_groups
+    yield "idle codes", None, lambda r, n: cut(table(r, n, k=r.integers(n // 5, size=n)))
     yield "mixed times", "time-leakage", lambda r, n: cut(table(r, n, t=r.random(n)), time="t")
     yield "class order", "class-balance", in_class_order
     leaks = {

@@ -43,7 +43,7 @@ RANK = 86
 
 _LOG_CHANCE = log(1e-4)
 _SIGNIFICANT, _LARGE_SHIFT = 5.0, 0.25
-#: Whole numbers are taken for classes if they are few, or about evenly used from 0 or 1 up.
+#: Whole numbers are surely classes if they are few, or about evenly used from 0 or 1 up.
 _FEW, _EVEN, _LEAST_PER_CLASS = 20, 4, 5
 
 
@@ -87,8 +87,7 @@ def _are_classes(scan: Scan, names: list[str], pooled: Classes) -> bool:
         return False
     if not _is_number(scan, names) or len(counts) <= _FEW:
         return True
-    is_dense = any(set(counts) == set(range(first, first + len(counts))) for first in (0, 1))
-    return is_dense and _is_even(counts)
+    return any(set(counts) == set(range(first, first + len(counts))) for first in (0, 1))
 
 
 def _is_even(counts: Counter[Class]) -> bool:
@@ -119,6 +118,7 @@ def _unseen(
         if is_tail and not is_significant:
             return None
         is_sure = _is_even(counts) or (is_significant and not is_tail)
+        is_sure = is_sure and (len(counts + own) <= _FEW or _is_even(counts + own))
     elif trained.is_several and not is_significant:
         return None
     else:

@@ -4,19 +4,19 @@
 to recognise the group, and the score says nothing of groups that it has not met.
 
 **What it finds.** With `--group`, any sample whose group stands in an earlier split is an error.
-`count` is the samples of the later split. Without it, a column is suspected if it is named like a
-group, as `patient` and `well_id` are, and has many values that repeat within the splits. It is a
-warning when 1% or more of a split shares those values with an earlier one.
+`count` is the samples of the later split. Without it, a column with many repeated values is
+suspected if it is named like a group, as `patient` and `well_id` are, or if samples that share a
+value are much alike. It is a warning when 1% or more of a split shares those values with an
+earlier one.
 
-**Limit.** A group that shows only in file names, or under a name that does not suggest it, is not
-found until you declare it.
+**Limit.** A group that shows only in file names, or in a column of an array, is not found.
 
 **When to waive it.** The model will only ever be used on groups that it was trained on.
 """
 
 from collections.abc import Iterator
 from functools import partial
-from itertools import accumulate
+from itertools import accumulate, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -27,6 +27,7 @@ from datacheck.checks.advice import dividing
 from datacheck.checks.advice.places import place
 from datacheck.checks.advice.targets import group_likeness
 from datacheck.findings import Finding
+from datacheck.scan.clusters import clustering_columns
 from datacheck.scan.feature import hashes_of
 from datacheck.scan.joins import Keyed
 from datacheck.scan.plan import Plan
@@ -54,31 +55,28 @@ class _Shared(NamedTuple):
 
 
 def measure(block: Block, plan: Plan) -> Keyed:
-    """A key for each sample's group. The note says which column it is from."""
-    runs = [(np.zeros(0, np.uint64), np.zeros(0, np.int64), np.zeros(0, np.int8))]
-    for at, name in enumerate(_columns(plan)):
-        if name in block.columns:
-            hashes = hashes_of(block.columns[name], np.uint64(at << 32))
-            samples = np.flatnonzero(hashes)
-            runs.append((hashes[samples], samples, np.full(len(samples), at, np.int8)))
-    return Keyed(block.size, *map(np.concatenate, zip(*runs, strict=True)))
+    return _keyed(_columns(plan), block)
 
 
 def judge(scan: Scan) -> Iterator[Finding]:
     splits, is_declared = list(scan.splits.values()), scan.options.group is not None
     if len(splits) < 2:
         raise Skipped("there is one split")
-    if not (names := _columns(scan.plan)):
-        raise Skipped("no group was declared, and no column is named like one")
     starts = list(accumulate((split.size for split in splits), initial=0))
-    parts = scan.joined("group-leakage", partial(_shared, starts))
-    shared = _Shared(*map(np.concatenate, zip(*parts, strict=True)))
-    if not is_declared:
-        names = [
-            name if _has_groups(scan, name, at, shared) else "" for at, name in enumerate(names)
-        ]
-        if not any(names):
-            raise Skipped("no group was declared, and no column looks like one")
+    if names := _columns(scan.plan):
+        shared = _merged(scan.joined("group-leakage", partial(_shared, starts)))
+        names = names if is_declared else _with_groups(scan, names, shared)
+    if not any(names):
+        names = list(islice(clustering_columns(scan.training, scan.plan), 1))
+        look = partial(_keyed, names)
+        runs = (
+            (start + at, rows)
+            for split, start in zip(splits if names else [], starts, strict=False)
+            for at, rows in split.revisit(look)
+        )
+        shared = _shared(starts, Keyed.concat(runs).recurring())
+    if not names:
+        raise Skipped("no group was declared, and no column looks like one")
     for at, name in enumerate(names):
         samples, firsts = shared.samples[shared.notes == at], shared.firsts[shared.notes == at]
         for split, start in zip(splits[1:], starts[1:-1], strict=True):
@@ -103,6 +101,17 @@ def _columns(plan: Plan) -> list[str]:
     return [name for name in scalars if plan.is_input(name)][:_MOST_SUSPECTS]
 
 
+def _keyed(names: list[str], block: Block, _: object = None) -> Keyed:
+    """A key for each sample's group. The note says which column it is from."""
+    runs = [(np.zeros(0, np.uint64), np.zeros(0, np.int64), np.zeros(0, np.int8))]
+    for at, name in enumerate(names):
+        if name in block.columns:
+            hashes = hashes_of(block.columns[name], np.uint64(at << 32))
+            samples = np.flatnonzero(hashes)
+            runs.append((hashes[samples], samples, np.full(len(samples), at, np.int8)))
+    return Keyed(block.size, *map(np.concatenate, zip(*runs, strict=True)))
+
+
 def _shared(starts: list[int], rows: Keyed) -> _Shared:
     is_first = np.append(True, rows.keys[1:] != rows.keys[:-1])[: len(rows.keys)]
     groups, splits = is_first.cumsum() - 1, np.searchsorted(starts, rows.samples, "right")
@@ -112,8 +121,17 @@ def _shared(starts: list[int], rows: Keyed) -> _Shared:
         np.bincount(rows.notes[flags], minlength=_MOST_SUSPECTS)[None]
         for flags in (~is_first, ~is_first & ~is_crossing)
     )
-    firsts = rows.samples[is_first][groups[spans]]
-    return _Shared(rows.samples[spans], firsts, rows.notes[spans], *repeats)
+    samples = rows.samples.astype(np.int64)
+    return _Shared(samples[spans], samples[is_first][groups[spans]], rows.notes[spans], *repeats)
+
+
+def _merged(parts: list[_Shared]) -> _Shared:
+    return _Shared(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _with_groups(scan: Scan, names: list[str], shared: _Shared) -> list[str]:
+    """The others are blanked, so that each name keeps its place."""
+    return [name if _has_groups(scan, name, at, shared) else "" for at, name in enumerate(names)]
 
 
 def _has_groups(scan: Scan, name: str, at: int, shared: _Shared) -> bool:

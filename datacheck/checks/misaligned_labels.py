@@ -7,9 +7,9 @@ files in different orders, and a header that was read as a row.
 **What it finds.** A cheap probe looks for any link between inputs and labels: correlations with
 columns, their sizes and products, categories, texture and words, and the labels of nearest
 neighbours. It is a warning when the probe does no better than on permuted labels. An evaluation
-split is judged only if as few training samples show a strong link. The finding says so when an
-offset of up to three rows mends it, in all of a split or in its last quarter. Weak signal passes,
-and so do inputs that hold the label of an earlier row.
+split is judged only if as few training samples show a strong link. So is a split's last quarter,
+against its first. The finding says so when an offset of up to three rows mends it. Weak signal
+passes, and so do inputs that hold the label of an earlier row.
 
 **Limit.** Below 250 samples only an offset is reported. A link that is too faint or too intricate
 for the probe looks like none, which is why this is never an error.
@@ -27,6 +27,7 @@ from datacheck.checks.advice.targets import require_label
 from datacheck.findings import Finding
 from datacheck.scan.alignment import Alignment
 from datacheck.scan.clues import Clues
+from datacheck.scan.feature import Feature
 from datacheck.scan.giveaways import Places
 from datacheck.scan.runner import Scan
 from datacheck.scan.split import Split
@@ -41,10 +42,12 @@ def judge(scan: Scan) -> Iterator[Finding]:
     trained, *held = (Alignment(split, clues) for split in scan.splits.values())
     if not trained.is_varied:
         raise Skipped("too few samples differ in their label")
-    for own in (trained, *(each for each in held if each.is_varied)):
+    # Where training has no link at any offset, the other splits have nothing to be judged by.
+    held = [each for each in held if each.is_varied and (trained.is_linked or trained.offset())]
+    for own in (trained, *held):
         if own.is_linked:
-            if offset := own.late_offset():
-                yield _slipped(scan, own.split, offset)
+            if (late := own.late_offset()) is not None:
+                yield _slipped(scan, own.split, late)
         elif own.holds_earlier_label():
             continue
         elif offset := own.offset(trained.offset() if not trained.is_linked else 0):
@@ -61,11 +64,16 @@ def _clues(scan: Scan) -> Clues:
     layout, features = scan.training.reference.layout, scan.training.features
     places = Places.of(layout, scan.plan, require_label(scan))
     texts = [name for name in places.names[places.texts] if name in features]
-    free_texts = {name for name in texts if features[name].categories.counts is None}
+    free_texts = {name for name in texts if _is_free(features[name])}
     clues = Clues.of(layout, places, scan.plan, free_texts)
     if not (len(places.inputs) or texts or clues.opaque):
         raise Skipped("there are no inputs")
     return clues
+
+
+def _is_free(text: Feature) -> bool:
+    """Whether the values are too many to serve as categories."""
+    return text.categories.counts is None or 5 * len(text.categories.counts) > text.size
 
 
 def _rows(offset: int) -> str:
@@ -96,12 +104,13 @@ def _shifted(scan: Scan, split: Split, offset: int) -> Finding:
 
 
 def _slipped(scan: Scan, split: Split, offset: int) -> Finding:
+    mended = f"an offset of {abs(offset)} mends it, as each label stands {_rows(offset)}"
     return _finding(
         scan,
         split,
-        "the labels go out of step part of the way through: in the last quarter, an offset of "
-        f"{abs(offset)} mends it, as each sample's label stands {_rows(offset)}",
-        "A row was dropped on one side only, as when a file that cannot be read is passed over.",
+        "the labels go out of step part of the way through: in the last quarter, "
+        + (mended if offset else "the inputs predict them no better than permuted labels"),
+        "Rows were dropped on one side only, as when a file that cannot be read is passed over.",
         "# Start from the source, and drop rows from inputs and labels with one mask.",
     )
 

@@ -17,6 +17,7 @@ from datacheck.scan.samples import PROFILE
 from datacheck.scan.split import Split
 
 _OFFSETS = (0, 1, -1, 2, -2, 3, -3)
+_NO_LINK, _ALIKE = 3.0, 0.3
 _MOST_TARGETS, _ENOUGH, _USUAL, _MANY, _MOST_CELLS = 10, 400, 2048, 1 << 15, 1 << 21
 
 
@@ -32,7 +33,7 @@ class Alignment:
 
     @cached_property
     def is_linked(self) -> bool:
-        if self._is_plain:
+        if self._plain:
             return True
         return any(probe.strength(self._targets(rows)) for rows, probe in self._probes())
 
@@ -41,21 +42,26 @@ class Alignment:
         standings = dict(zip(_OFFSETS, self._standings, strict=True))
         if standings[best := max(_OFFSETS[1:], key=standings.__getitem__)] >= STRONG:
             return best
-        return expected if standings[expected] >= STRONG / 3 else 0
+        return expected if standings[expected] >= _NO_LINK else 0
 
-    def late_offset(self) -> int:
-        """The same for the last quarter of a split whose labels begin in step."""
-        start = self.split.size * 3 // 4
-        if self._is_plain:
-            rows: Examples = self._profiles(_USUAL // 2, start)
-        else:
-            rows = self._examples.part(self._examples.samples >= start)
-        if variety(self.split.samples.labels[rows.samples]) < LEAST_VARIETY:
-            return 0
-        probe = self._probe(rows, is_linear=True)
-        standings = probe.standings(self._shifted(rows.samples, _OFFSETS))
-        is_slipped = standings.max() >= STRONG and standings[0] < 3
-        return _OFFSETS[standings.argmax()] if is_slipped and not self.holds_earlier_label() else 0
+    def late_offset(self) -> int | None:
+        """The same for the last quarter, if its link is lost; 0 if no offset brings it back."""
+        last = self._quarter(3)
+        if variety(self.split.samples.labels[last.samples]) < LEAST_VARIETY:
+            return None
+        standings = self._linear_standings(last, _OFFSETS)
+        if standings[0] >= _NO_LINK:
+            return None
+        if standings.max() >= STRONG:
+            return None if self.holds_earlier_label() else _OFFSETS[standings.argmax()]
+        # In sorted data the last classes may simply be harder to tell apart.
+        first = self._quarter(0)
+        if variety(self.split.samples.labels[first.samples]) < LEAST_VARIETY:
+            return None
+        both = np.concatenate([first.samples, last.samples])
+        early, late = np.split(standardised(self._shifted(both, (0,))[0]), [len(first.samples)])
+        is_alike = np.abs(early.mean(axis=0) - late.mean(axis=0)).max() < _ALIKE
+        return 0 if is_alike and self._linear_standings(first, (0,))[0] >= 2 * STRONG else None
 
     def shows_link_in(self, other: Alignment) -> bool:
         """Whether the link is strong in as few samples as the other split could show it with."""
@@ -78,12 +84,24 @@ class Alignment:
         return False
 
     @cached_property
-    def _is_plain(self) -> bool:
-        """Whether the profiles of the samples show the link, so that no more need be read."""
-        rows = self._profiles(_USUAL)
-        if variety(self.split.samples.labels[rows.samples]) < LEAST_VARIETY:
-            return False
-        return bool(self._probe(rows).strength(self._targets(rows), is_thorough=False))
+    def _plain(self) -> Examples | None:
+        """Rows that the scan kept and that show the link at once, so that no more need be read."""
+        for rows in (make() for make in (lambda: self._profiles(_USUAL), lambda: self._drawn)):
+            if variety(self.split.samples.labels[rows.samples]) >= LEAST_VARIETY:
+                probe = self._probe(rows, is_linear=True)
+                if probe.strength(self._targets(rows), is_thorough=False):
+                    return rows
+        return None
+
+    def _quarter(self, index: int) -> Examples:
+        span = range(self.split.size * index // 4, self.split.size * (index + 1) // 4)
+        rows = self._plain or self._examples
+        if isinstance(rows, Profiles):
+            return self._profiles(_USUAL // 2, span)
+        return rows.part((rows.samples >= span.start) & (rows.samples < span.stop))
+
+    def _linear_standings(self, rows: Examples, offsets: tuple[int, ...]) -> Array:
+        return self._probe(rows, is_linear=True).standings(self._shifted(rows.samples, offsets))
 
     def _probes(self) -> Iterator[tuple[Examples, Probe]]:
         yield self._examples, self._main_probe
@@ -99,8 +117,12 @@ class Alignment:
             yield rows, self._probe(rows, is_linear=True)
 
     @cached_property
+    def _drawn(self) -> Examples:
+        return Examples.drawn(self.split)
+
+    @cached_property
     def _examples(self) -> Examples:
-        split, drawn, clues = self.split, Examples.drawn(self.split), self.clues
+        split, drawn, clues = self.split, self._drawn, self.clues
         is_few = len(drawn.samples) < min(_ENOUGH, int(np.count_nonzero(split.samples.labels)))
         if not (clues.opaque or is_few or is_thin(split, drawn.samples)):
             return drawn
@@ -115,9 +137,9 @@ class Alignment:
     def _standings(self) -> Array:
         return self._main_probe.standings(self._shifted(self._examples.samples, _OFFSETS))
 
-    def _profiles(self, most: int, start: int = 0) -> Profiles:
-        span = self.split.size - start
-        samples = start + np.random.default_rng(0).choice(span, min(most, span), replace=False)
+    def _profiles(self, most: int, span: range | None = None) -> Profiles:
+        start, size = (0, self.split.size) if span is None else (span.start, len(span))
+        samples = start + np.random.default_rng(0).choice(size, min(most, size), replace=False)
         samples = samples[self.split.samples.labels[samples] != 0]
         return Profiles(samples, self.split.samples.profiles[:PROFILE, samples].T)
 

@@ -63,8 +63,9 @@ class Clues:
         numbers = cells[:, np.flatnonzero(is_seen)]
         gaps = np.isnan(numbers)
         made.append(gaps[:, gaps.any(axis=0)][:, :_MOST_SQUARED])
-        plain = np.hstack([_tamed(each) for each in (numbers, *made)])
-        plain = plain[:, plain.any(axis=0) | (np.arange(plain.shape[1]) == 0)]
+        # A column of zeros stands in where nothing varies.
+        plain = np.hstack([_tamed(each) for each in (np.zeros((len(cells), 1)), numbers, *made)])
+        plain = plain[:, np.flatnonzero(plain.any(axis=0)) if plain.any() else [0]]
         if is_linear:
             return Probe.of(plain, is_linked=False)
         left, right = np.triu_indices(min(plain.shape[1], _MOST_PAIRED), 1)

@@ -77,6 +77,7 @@ class Probe:
         return np.column_stack(
             [
                 np.sqrt(squares[..., : self.plain].max(axis=(1, 2))),
+                np.sqrt(squares[..., : self.plain].sum(axis=(1, 2))),
                 np.sqrt(squares.max(axis=(1, 2))),
                 np.sqrt(squares.sum(axis=(1, 2))),
                 (near * targets[:, : near.shape[1]]).sum(axis=(1, 2)),

@@ -77,6 +77,19 @@ def test_look_alikes_pass(rng, name, values):
     assert found(audit(rows[:300], rows[300:]), CHECK) == []
 
 
+@pytest.mark.parametrize("shared", ["inputs", "label"])
+def test_a_group_with_an_idle_name_is_known_by_its_alike_samples(rng, shared):
+    member = rng.integers(100, size=600)
+    rows = visits(rng, member, "k")
+    assert found(audit(rows[:480], rows[480:]), CHECK) == []
+    if shared == "inputs":
+        rows[["u", "v"]] += rng.normal(0, 3, (100, 2))[member]
+    else:
+        rows["label"] = rng.integers(2, size=100)[member]
+
+    assert only(audit(rows[:480], rows[480:]), CHECK).feature == "k"
+
+
 def test_samples_with_no_group_share_none(rng):
     train, val = visits(rng, ["a", None, "b"]), visits(rng, [None, "c"])
 

@@ -93,6 +93,14 @@ def test_a_row_dropped_on_one_side(rng):
     assert "1 row later" in finding.message
 
 
+def test_many_rows_dropped_on_one_side(rng):
+    x, y = table(rng, 3000)
+
+    finding = only(audit((np.delete(x, np.arange(1200, 2000, 50), axis=0), y[:-16])), CHECK)
+
+    assert "in the last quarter, the inputs predict them no better" in finding.message
+
+
 @pytest.mark.parametrize(("size", "signal"), [(2000, 0.3), (40_000, 0.08)])
 def test_weak_signal_passes_even_in_a_small_val(rng, size, signal):
     x = rng.normal(size=(size, 12))

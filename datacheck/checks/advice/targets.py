@@ -12,11 +12,13 @@ from datacheck.scan.plan import Plan
 from datacheck.scan.runner import Scan
 from datacheck.wording import listed
 
-_GROUP = re.compile(
-    r"(^|^[a-z]+ (?=\w+ ?id$))(patient|subject|participant|person|individual|user|customer|client"
-    r"|account|household|family|speaker|author|writer|student|driver|animal|session|scene|video"
-    r"|recording|study|slide|storm|station|device|group)"
-    r" ?(id|uid|uuid|key|no|nr|nbr|num|number|name|code)?$"
+_NUMBERED = r" ?(id|uid|uuid|key|no|nr|nbr|num|number|name|code)?$"
+_GROUP = re.compile(r"^(patient|subject|participant|person|speaker|writer|scene)" + _NUMBERED)
+#: With only a few values, these are as often categories.
+_MAYBE_GROUP = re.compile(
+    r"^(user|customer|client|account|household|family|author|student|driver|player|animal|case"
+    r"|session|visit|encounter|video|recording|study|slide|storm|station|site|hospital|device"
+    r"|individual|episode|trial|group)" + _NUMBERED
 )
 _IDENTIFIER = re.compile(r"(^| )(id|uid|uuid|guid)$|^(pid|mrn)$")
 _CATEGORY = re.compile(
@@ -45,7 +47,8 @@ def group_likeness(name: str) -> int:
     words = re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", " ", name).lower().strip()
     if _GROUP.search(words):
         return 2
-    return int(bool(_IDENTIFIER.search(words)) and not _CATEGORY.search(words))
+    is_identifier = _IDENTIFIER.search(words) and not _CATEGORY.search(words)
+    return int(bool(is_identifier or _MAYBE_GROUP.search(words)))
 
 
 def cell_name(scan: Scan, name: str, column: int) -> str:
