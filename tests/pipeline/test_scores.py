@@ -53,6 +53,13 @@ def test_firm_answers_are_below_2_and_above_98_in_a_hundred():
     assert {failure["sample"] for failure in figures["failures"]} == {0, 3, 4}
 
 
+@pytest.mark.parametrize("kind", ["binary", "classes", "regression"])
+def test_labels_that_never_vary_give_no_verdict(kind):
+    labels = np.zeros(50, int) if kind == "classes" else np.zeros((50, 2))
+
+    assert figures_of(kind, [0.5, 0.5], labels, np.full((50, 2), 0.4))["beats_baseline"] is None
+
+
 def test_classes(rng):
     chances = rng.dirichlet([0.2] * 3, 500).clip(1e-4, 1)
     chances /= chances.sum(axis=1, keepdims=True)

@@ -39,7 +39,7 @@ class Scores:
         self.samples += len(labels)
 
     def figures(self) -> Figures:
-        """Plain data. A ratio that has no cases is None."""
+        """Plain data. A ratio that has no cases is None, as is the verdict if no label varies."""
         failures = [self._failure(int(row[1]), int(row[2]), *row[3:]) for row in self._failures]
         return {
             "task": self.task.kind,
@@ -92,10 +92,11 @@ class _Probabilities(Scores):
             for right, loss in zip(accuracy, self._losses, strict=True)
         )
         wrong, right = self._histogram.tolist()
+        is_telling = any(None not in (row["recall"], row["specificity"]) for row in rows)
         return {
             "model": model,
             "baseline": baseline,
-            "beats_baseline": model["log_loss"] < baseline["log_loss"],
+            "beats_baseline": model["log_loss"] < baseline["log_loss"] if is_telling else None,
             "outputs": dict(zip(self.task.names, rows, strict=True)),
             "histogram": {"edges": list(EDGES), "right": right, "wrong": wrong},
         }
@@ -187,10 +188,11 @@ class _Regression(Scores):
             for at, name in enumerate(self.task.names)
         }
         model, baseline = np.sqrt(self._relative / answers).tolist()
+        is_telling = any(row["r2"] is not None for row in outputs.values())
         return {
             "model": {"relative_rmse": model},
             "baseline": {"relative_rmse": baseline},
-            "beats_baseline": model < baseline,
+            "beats_baseline": model < baseline if is_telling else None,
             "outputs": outputs,
             "histogram": {"edges": list(ERROR_EDGES), "errors": self._histogram.tolist()},
         }

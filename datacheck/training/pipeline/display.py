@@ -20,6 +20,11 @@ from datacheck.training.pipeline.feed import Feed
 from datacheck.wording import counted, listed
 
 _TASKS = {"binary": "yes or no", "classes": "one class", "regression": "a number"}
+_VERDICTS = {
+    True: "the model beats its baseline",
+    False: "the model does not beat its baseline",
+    None: "the held-out labels never vary, so the model cannot be judged",
+}
 
 
 class Display:
@@ -84,11 +89,10 @@ class Display:
         self._print(show.table(titles, map(cells, trials)))
 
     def evaluation(self, figures: Figures, model: Path) -> None:
-        lead, verdict = Text("✓ ", "green"), "beats"
-        if not figures["beats_baseline"]:
-            lead, verdict = Text("! ", "yellow"), "does not beat"
+        lead = Text("✓ ", "green") if figures["beats_baseline"] else Text("! ", "yellow")
+        verdict = _VERDICTS[figures["beats_baseline"]]
         self._print(show.renderable(figures), Text())
-        self._print(Hanging(lead, plain(f"the model {verdict} its baseline, and is in {model}")))
+        self._print(Hanging(lead, plain(f"{verdict}; it is in {model}")))
 
     def _print(self, *parts: RenderableType) -> None:
         for part in parts:
