@@ -47,7 +47,7 @@ CHANGES = {
     "noise": noisy,
     "jpeg": as_jpeg,
     "smaller": lambda image: np.array(Image.fromarray(image).resize((20, 20))),
-    "stretched": lambda image: np.array(Image.fromarray(image).resize((57, 40))),
+    "stretched": lambda image: np.array(Image.fromarray(image).resize((157, 140))),
     "unit range": lambda image: image / 127.5 - 1,
     "mirror": np.fliplr,
     "upside down": np.flipud,
@@ -325,6 +325,13 @@ LOOK_ALIKES = {
     "land mask": lambda rng: np.where(smooth(rng, 1, 16, 16) > 0, -999, smooth(rng, 500, 16, 16)),
     "classes": lambda rng: (
         smooth(rng, 10, 16, 16)[np.arange(300) % 10] + rng.normal(0, 0.3, (300, 16, 16))
+    ),
+    "a rare class": lambda rng: (
+        rng.normal(size=(1000, 8)) + 40 * (np.r_[:1000] % 100 == 0)[:, None]
+    ),
+    "a rare picture": lambda rng: (
+        np.where(np.r_[:500][:, None, None] % 50, smooth(rng, 500, 16, 16), smooth(rng, 1, 16, 16))
+        + rng.normal(0, 0.1, (500, 16, 16))
     ),
     "waves": lambda rng: np.sin(
         rng.random((2000, 1)) * np.r_[:200] / 5 + rng.random((2000, 1)) * 6

@@ -17,7 +17,7 @@ NEIGHBOURS, MANY_NEIGHBOURS, FEWEST_POINTS = 32, 128, 4
 #: The neighbour that serves as a yardstick comes after this many, which may all be copies.
 MOST_COPIES, _POINTS_PER_COPY = 11, 40
 _PILOTS, _CROWD_RATIO = 32, 0.25
-_FEWEST_FOR_PROOF = 200
+_FEWEST_FOR_PROOF, _CLASS_SIZE = 200, 4
 #: How often clean data may show any match, and the share of the matches that may be false.
 _FALSE_ALARMS, _FALSE_DISCOVERIES = 1e-3, 0.05
 
@@ -39,6 +39,14 @@ class Matches:
         """From a row of neighbours for each sample."""
         rows, ranks = np.nonzero(is_copy)
         return cls(samples[rows], neighbours[rows, ranks].astype(np.int64), bool(is_sure))
+
+    def unless_a_class(self) -> Matches:
+        """One or two knots of many samples are rare classes, where copying would leave more."""
+        _, firsts, sizes = np.unique(self.samples, return_index=True, return_counts=True)
+        if not len(firsts) or sizes.min() < _CLASS_SIZE:
+            return self
+        knots = np.unique(np.minimum.reduceat(self.partners, firsts))
+        return self if len(knots) > 2 else self.none()
 
 
 @dataclass(frozen=True)

@@ -126,7 +126,7 @@ def _confirmed(
     is_sure |= bool(discovered(is_clear & (ratios < _TINY)).any())
     is_partner = (chances < _PARTNER_CHANCE) | (lengths <= 3 * least(lengths, is_copy)[rows])
     kept = is_copy & is_partner & discovered(is_copy)[rows]
-    return Matches(pairs[0, kept], pairs[1, kept], is_sure)
+    return Matches(pairs[0, kept], pairs[1, kept], is_sure).unless_a_class()
 
 
 def _usual_gaps(points: Array, samples: Array, others: Array) -> Array:

@@ -72,7 +72,7 @@ def tensor_matches(sides: Sides, thumbnails: Array) -> Matches:
     is_clear = discoveries(np.where(is_rich & is_close, chances, 1), tried)
     is_sure = sides.are_convincing(is_clear.sum()) or (is_clear & is_same).any()
     is_copy = is_found[:, None] & ((ratios < _PARTNER_RATIO) | (gaps > _PARTNER_GAP))
-    return Matches.of(samples, found.points, is_copy, is_sure)
+    return Matches.of(samples, found.points, is_copy, is_sure).unless_a_class()
 
 
 def _weigh(found: Neighbours, points: int) -> tuple[Array, Array, Array]:

@@ -10,26 +10,21 @@ from datacheck.scan.joins import Keyed
 from datacheck.scan.near.matches import Matches, Sides, read_again
 from datacheck.scan.near.sketches import Recipe
 from datacheck.scan.near.spelling import is_respelt, letters
+from datacheck.scan.runner import Scan
 from datacheck.sources.block import Block
 
 #: Fewer letters recur by chance, and a text of more hardly does.
 _FEWEST_LETTERS, _SURE_LETTERS = 12, 32
 #: A text that stands more often, in all its spellings, is a stock phrase or a category.
 _MOST_SPELLINGS = 16
+_PART = 1 << 22
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 
 
 def text_matches(sides: Sides, sketches: Mapping[str, Array], recipe: Recipe) -> Matches:
-    span = sides.span
-    keys = sketches["keys"][: span.stop].astype(np.uint64)
-    is_used = np.append(np.ones(span.start, bool), sides.is_asked) & (keys != 0)
-    is_used[sides.repeated] = False
-    for levels in sketches["points"][: span.stop].T if recipe.lanes else ():
-        keys *= _ODD
-        keys += levels.astype(np.uint64)
-    samples = np.flatnonzero(is_used)
-    keys = keys[samples]
-    joined = Keyed(span.stop, keys, samples, np.zeros(len(samples), bool)).recurring()
+    if not any(_has_spellings(sides.scan, name) for name in recipe.words):
+        return Matches.none()
+    span, joined = sides.span, _recurring(sides, sketches)
     _, starts, group = np.unique(joined.keys, return_index=True, return_inverse=True)
     earlier = np.bincount(group, joined.samples < span.start).astype(np.int64)
     later = np.flatnonzero((joined.samples >= span.start) & (earlier[group] <= _MOST_SPELLINGS))
@@ -45,6 +40,30 @@ def text_matches(sides: Sides, sketches: Mapping[str, Array], recipe: Recipe) ->
     by_chance = earlier[earlier > 1].sum() / span.start * len(span)
     is_sure = len(set(pairs[0, is_copy & (sizes[:, 1] >= _SURE_LETTERS)])) > 3 * by_chance
     return Matches(pairs[0, is_copy], pairs[1, is_copy], bool(is_sure))
+
+
+def _has_spellings(scan: Scan, name: str) -> bool:
+    """False for categories of which each is written in one way."""
+    features = [split.features[name] for split in scan.splits.values() if name in split.features]
+    counts = [each.categories.counts for each in features]
+    texts = {text.decode(errors="replace") for each in counts for text in each or ()}
+    return None in counts or len(set(map(letters, texts))) < len(texts)
+
+
+def _recurring(sides: Sides, sketches: Mapping[str, Array]) -> Keyed:
+    """The samples that share their letters and the levels of their numbers with another."""
+    keys = sketches["keys"][: sides.span.stop].astype(np.uint64)
+    is_used = np.append(np.ones(sides.span.start, bool), sides.is_asked) & (keys != 0)
+    is_used[sides.repeated] = False
+    for levels in sketches["points"][: len(keys)].T if "points" in sketches else ():
+        np.add(keys, levels, out=keys, dtype=np.uint64, casting="unsafe")
+        keys *= _ODD
+    # A part at a time, to bound the memory.
+    runs, parts = [], min(255, len(keys) // _PART + 1)
+    for part in range(parts):
+        samples = np.flatnonzero(is_used & (keys.view(np.uint8)[7::8] % parts == part))
+        runs.append(Keyed(0, keys[samples], samples, is_used[samples]).recurring())
+    return Keyed.concat((0, run) for run in runs)
 
 
 def _contents(block: Block, recipe: Recipe) -> Array:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, reduce
 from math import isqrt, prod
+from operator import iadd
 
 import numpy as np
 
@@ -18,6 +19,8 @@ WIDTH = SIDE * SIDE
 #: The length of a whitened thumbnail, whose coordinates then fill an int8.
 RADIUS = 320
 _PIECE, _FEWEST_CELLS, _MOST_CHANNELS, _DRAWN = 1 << 19, 32, 16, 4096
+#: A product over more cells than this would wake BLAS's own threads, which fight the scan's.
+_BAND = 1 << 15
 #: Full whitening, at 0.5, would give the faintest frequencies and their noise an equal say.
 _WHITENING = 0.3
 
@@ -149,7 +152,10 @@ def _lowest(rows: Array, layout: tuple[int, int, int, int], across: Array) -> Ar
     cells = rows.astype(np.float32, copy=False)
     if height == 1:
         return np.asarray(cells[:, None] @ _waves(width, WIDTH).T)[:, 0]
-    low = _waves(height) @ cells.reshape(-1, planes, height, width * channels) @ across
+    pictures, down = cells.reshape(-1, planes, height, width * channels), _waves(height)
+    step = max(SIDE, _BAND // (width * channels))
+    bands = (slice(top, top + step) for top in range(0, height, step))
+    low = reduce(iadd, (down[:, band] @ pictures[:, :, band] for band in bands)) @ across
     if planes > 1:
         low = np.linspace(1, 0.8, planes, dtype=np.float32) @ low.reshape(-1, planes, WIDTH)
     return np.asarray(low.reshape(-1, WIDTH))
