@@ -240,6 +240,14 @@ def test_validation_data_that_would_fail_after_an_epoch_is_refused_before_it():
     assert (error.split, "no labels" in error.message) == ("val", True)
 
 
+def test_a_model_built_by_a_refused_call_trains_once_the_call_is_mended():
+    model = keras.Sequential([layers.Dense(1, "sigmoid")])
+    model.compile("sgd", "binary_crossentropy")
+    with pytest.raises(AuditFailed, match="no labels"):
+        datacheck.fit(model, X)
+    assert np.isfinite(datacheck.fit(model, X, Y, **QUIET).history["loss"]).all()
+
+
 def test_a_models_own_fit_keeps_its_arguments():
     class Warm(keras.Sequential):
         def fit(self, x, y, warm_up=0, **others):

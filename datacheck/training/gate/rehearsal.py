@@ -45,26 +45,29 @@ class Rehearsal:
     def heads_for(self, batch: Any) -> list[Head]:
         model, strategy = self._model, self._model.distribute_strategy
         model._maybe_symbolic_build(data_batch=batch)
+        failures: list[Exception] = []
+
+        # A trace that raises would leave the variables that it had made without values.
+        @tf.autograph.experimental.do_not_convert  # type: ignore[untyped-decorator]
+        def run(data: Any) -> list[Any]:
+            try:
+                return self._run(data)
+            except Exception as error:
+                failures.append(error)
+                return []
 
         def on_first_replica(data: Any) -> Any:
-            return strategy.experimental_local_results(strategy.run(self._run, (data,)))[0]
+            return strategy.experimental_local_results(strategy.run(run, (data,)))[0]
 
-        # A trace that fails leaves any variables that it made without values, so it makes none.
-        heads, outputs = [], None
-        if model.run_eagerly and not overrides(model, "train_step"):
-            outputs, heads = self._run_eagerly(batch), self._heads
-        elif model.run_eagerly and not all(layer.built for layer in model.layers):
-            raise ValueError("the model runs eagerly and is not built")
-        try:
-            traced = tf.function(on_first_replica).get_concrete_function(batch)
-        except Exception:
-            if outputs is None:
-                raise
-            self._heads = heads
-        if outputs is None:
-            if not any(map(_needs_values, self._heads)):
-                return self._heads
+        traced = tf.function(on_first_replica).get_concrete_function(batch)
+        if failures and (not model.run_eagerly or overrides(model, "train_step")):
+            raise failures[0]
+        if failures:
+            outputs = self._run_eagerly(batch)
+        elif any(map(_needs_values, self._heads)):
             outputs = self._execute(traced, batch)
+        else:
+            return self._heads
         return [
             replace(head, seen=_seen(output, head))
             for head, output in zip(self._heads, outputs, strict=True)
@@ -105,7 +108,6 @@ class Rehearsal:
         self._heads, self._outputs, self._graph = [], [], current_graph()
         self._labels, self._weights = arrays.leaves(y), keras.tree.flatten(sample_weight)
 
-    @tf.autograph.experimental.do_not_convert  # type: ignore[untyped-decorator]
     def _run(self, batch: Any) -> list[Any]:
         model, (x, y, sample_weight) = self._model, unpack(batch)
         self._begin(batch)

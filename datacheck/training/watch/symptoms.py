@@ -118,7 +118,7 @@ def stuck_loss(stretches: Sequence[Stretch], before: Look, look: Look) -> Iterat
     if not is_flat(stretches):
         return
     last = stretches[-1]
-    seen = f"the loss is {brief(last.loss)} and has not fallen since step {stretches[-2].end:,}"
+    seen = f"the loss is {brief(last.loss)} and has hardly fallen since step {stretches[-2].end:,}"
     if all(stretch.learning_rate <= STILL_LEARNING_RATE for stretch in stretches):
         cause = f"The learning rate is {last.learning_rate:g}, so the weights hardly move."
         yield Notice("stuck-loss", last.end, seen, cause, "Raise it, or mend its schedule.")
@@ -127,8 +127,8 @@ def stuck_loss(stretches: Sequence[Stretch], before: Look, look: Look) -> Iterat
             "stuck-loss",
             last.end,
             f"{seen}; one constant answer would do as well",
-            "The learning rate is far too high or too low, the labels are out of step with the "
-            "inputs, or no gradient reaches the weights.",
+            "The learning rate is far too high or too low, the labels are unscaled or out of step "
+            "with the inputs, or no gradient reaches the weights.",
             "Try to overfit one batch, at ten times and a tenth of the learning rate. "
             "If that works, look at the labels.",
         )
