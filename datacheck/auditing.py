@@ -10,7 +10,7 @@ from functools import cache, partial
 from types import ModuleType
 from typing import Any
 
-from datacheck.checks import Skipped, catalogue, require_known
+from datacheck.checks import Skipped, catalogue, require_known, schema
 from datacheck.checks.advice.loaders import Hidden, loaders_of
 from datacheck.config import Config
 from datacheck.errors import UsageError
@@ -46,13 +46,17 @@ def audit(
     be done.
     """
     settings = Config() if config is None else Config.load(config)
-    named = {"train": train, "val": val, "test": test}
-    given: dict[str | None, object] = {k: data for k, data in named.items() if data is not None}
     return run_audit(
-        {None: train} if list(given) == ["train"] else given or settings.paths,
+        given_splits(train, val, test) or settings.paths,
         Options.parse(settings.options | options),
         settings.waivers + Waiver.parse_all(waive),
     )
+
+
+def given_splits(train: object, val: object, test: object) -> dict[str | None, object]:
+    named = {"train": train, "val": val, "test": test}
+    given: dict[str | None, object] = {k: data for k, data in named.items() if data is not None}
+    return {None: train} if list(given) == ["train"] else given
 
 
 def run_audit(
@@ -73,10 +77,24 @@ def scan_and_report(
     waivers: list[Waiver],
     model: ModelFacts | None = None,
 ) -> tuple[Scan, Report]:
-    started = time.perf_counter()
-    require_known([*options.select, *options.ignore, *(waiver.check for waiver in waivers)])
+    started, chosen = time.perf_counter(), chosen_checks(options, waivers)
     if not given:
         raise UsageError("there is nothing to audit: give a path, or name one in datacheck.toml")
+    measures = {name: check.measure for name, check in chosen.items() if hasattr(check, "measure")}
+    declared = schema.load(options.schema)
+    rescan = partial(
+        Scan.of, options=options, measures=measures, progress=lambda *_: None, model=model
+    )
+    with progress_on_terminal() as progress:
+        scan = Scan.of(Dataset.open(given, options), options, measures, progress, model)
+        upstream = cache(partial(upstream_scan, scan, rescan))
+        report = report_of(scan, chosen, waivers, "it was not selected", upstream)
+        scan.dataset.require_unchanged()
+    return scan, replace(report, seconds=time.perf_counter() - started)
+
+
+def chosen_checks(options: Options, waivers: list[Waiver]) -> dict[str, ModuleType]:
+    require_known([*options.select, *options.ignore, *(waiver.check for waiver in waivers)])
     chosen = {
         name: check
         for name, check in catalogue().items()
@@ -84,28 +102,28 @@ def scan_and_report(
     }
     if not chosen:
         raise UsageError("select and ignore leave no check to run")
-    measures = {name: check.measure for name, check in chosen.items() if hasattr(check, "measure")}
+    return chosen
 
-    with progress_on_terminal() as progress:
-        scan = Scan.of(Dataset.open(given, options), options, measures, progress, model)
-        # No choice of checks turns data that was not read into a pass.
-        if any(split.damage or not split.size for split in scan.splits.values()):
-            chosen["unreadable-data"] = catalogue()["unreadable-data"]
-        rescan = partial(
-            Scan.of, options=options, measures=measures, progress=lambda *_: None, model=model
-        )
-        upstream = cache(partial(upstream_scan, scan, rescan))
-        outcomes = {
-            name: _run(name, check, scan, waivers, upstream)
-            if name in chosen
-            else (CheckResult("skipped", "it was not selected"), [])
-            for name, check in catalogue().items()
-        }
-        scan.dataset.require_unchanged()
 
+def report_of(
+    scan: Scan,
+    chosen: dict[str, ModuleType],
+    waivers: list[Waiver],
+    why_no_other: str,
+    upstream: Callable[[], Scan | None] = lambda: None,
+) -> Report:
+    # No choice of checks turns data that was not read into a pass.
+    if any(split.damage or not split.size for split in scan.splits.values()):
+        chosen = chosen | {"unreadable-data": catalogue()["unreadable-data"]}
+    outcomes = {
+        name: _run(name, check, scan, waivers, upstream)
+        if name in chosen
+        else (CheckResult("skipped", why_no_other), [])
+        for name, check in catalogue().items()
+    }
     findings = [finding for _, found in outcomes.values() for finding in found]
     results = {name: result for name, (result, _) in outcomes.items()}
-    return scan, Report(
+    return Report(
         splits={name: split_facts(scan, split) for name, split in scan.splits.items()},
         checks=results,
         findings=sorted(findings, key=lambda each: (bool(each.waived), each.severity != "error")),
@@ -119,8 +137,7 @@ def scan_and_report(
         ],
         unchecked=_unchecked(scan, results, [name for name in results if name not in chosen]),
         loader_seconds={name: facts.seconds for name, facts in loaders_of(scan).items()},
-        strict=options.strict,
-        seconds=time.perf_counter() - started,
+        strict=scan.options.strict,
         origins={name: split.origins for name, split in scan.splits.items()},
     )
 
@@ -143,7 +160,7 @@ def _run(
             result, found = _run(name, check, plain, waivers)
             if result.status == "failed" or (not has_failed and (found or not findings)):
                 return result, [replace(each, cause=f"{each.cause} {_UPSTREAM}") for each in found]
-        if not findings or (isinstance(skipped, Hidden) and not has_failed):
+        if not findings or ((skipped.required or isinstance(skipped, Hidden)) and not has_failed):
             is_required = skipped.required or name in scan.options.select
             return CheckResult("skipped", str(skipped), is_required), findings
     except UsageError:

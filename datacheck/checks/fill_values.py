@@ -67,8 +67,12 @@ def judge(scan: Scan) -> Iterator[Finding]:
                 total=feature.cells,
                 samples=samples,
                 message=f"{part_of(tally.count, feature.cells, 'cell')} hold {what}"
-                + (f", in {counted(len(samples), 'sample')}" if feature.shape else ""),
-                where=place(split, samples[0], tally.first_cell),
+                + (
+                    f", in {counted(len(samples), 'sample')}"
+                    if feature.shape and len(samples)
+                    else ""
+                ),
+                where=place(split, samples[0], tally.first_cell) if len(samples) else None,
                 cause=_cause(feature, next(iter(values)), severity),
                 fix=_fix(
                     name,
@@ -78,7 +82,9 @@ def judge(scan: Scan) -> Iterator[Finding]:
                     columns,
                     scan.plan.is_label(name),
                 ),
-                evidence=maps.of(split, name, samples[0], partial(holds, values)),
+                evidence=maps.of(split, name, samples[0], partial(holds, values))
+                if len(samples)
+                else None,
             )
 
 
@@ -150,11 +156,22 @@ def _locate(split: Split, suspects: Suspects) -> dict[tuple[str, Severity], Tall
                 tallies[key] = Tally.of_cells(flags, column)
         return tallies
 
-    totals = {key: Tally() for key in suspects}
+    totals = {
+        key: Tally() if split.shards else _counted(split, key[0], suspects[key]) for key in suspects
+    }
     for start, tallies in split.revisit(look) if suspects else ():
         for key, tally in tallies.items():
             totals[key].extend(tally, start)
     return {key: tally for key, tally in totals.items() if tally.count}
+
+
+def _counted(split: Split, name: str, values: Mapping[float, Array]) -> Tally:
+    """For data that cannot be read again, from the scan's counts alone."""
+    own = split.features[name].values
+    lanes = [(value, own.lane(at)) for value in values for at in np.flatnonzero(values[value])]
+    return Tally(
+        sum(lane.extremes().get(value, 0) if value else lane.zeros for value, lane in lanes)
+    )
 
 
 def _cause(feature: Feature, value: float, severity: Severity) -> str:

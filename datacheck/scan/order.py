@@ -55,25 +55,31 @@ class Summaries:
     """A few robust numbers for each sample, and its class."""
 
     def __init__(self, samples: Samples, only_label: bool = False) -> None:
-        self._rows = []
-        for row in samples.profiles:
-            # A burst of outliers is not a correlated stream.
-            low, high = np.quantile(row[:: len(row) // 8192 | 1], [0.01, 0.99]).astype(row.dtype)
-            self._rows.append(row.clip(low, high))
-        self._variances = [float(row.var()) for row in self._rows]
+        self._profiles = samples.profiles
+        # A burst of outliers is not a correlated stream.
+        some = self._profiles[:, :: len(samples.labels) // 8192 | 1]
+        self._bounds = np.quantile(some, [0.01, 0.99], axis=1).astype(np.float32).T
+        self._variances = [
+            float(self._row(at).var()) if low < high else 0.0
+            for at, (low, high) in enumerate(self._bounds)
+        ]
         if only_label:
             self._variances[:PROFILE] = [0.0] * PROFILE
         self._classes = (samples.labels >> (64 - _CLASS_BITS)).astype(np.uint16)
+
+    def _row(self, at: int, used: Array | slice = np.s_[:]) -> Array:
+        """Made when needed, as a copy of every row would double the memory."""
+        return np.asarray(self._profiles[at][used].clip(*self._bounds[at]))
 
     def effect(self, order: Array | None, batch_size: int) -> Effect:
         """The largest one, for samples read in this order, or as stored."""
         batches = len(self._classes) // batch_size
         used = slice(batches * batch_size) if order is None else order[: batches * batch_size]
         sizes = [
-            batch_size * float(batch_means(row[used], batch_size).var(ddof=1)) / variance
+            batch_size * float(batch_means(self._row(at, used), batch_size).var(ddof=1)) / variance
             if variance > 0
             else 0.0
-            for row, variance in zip(self._rows, self._variances, strict=True)
+            for at, variance in enumerate(self._variances)
         ]
         classes = self._classes[used]
         pairs = len(classes) * (len(classes) - 1)
@@ -86,7 +92,7 @@ class Summaries:
         # Under a random order the effect is chi-squared, and its cube root nearly normal.
         variance = 2 / (9 * (batches - 1))
         significance = (max(0, sizes[worst]) ** (1 / 3) - 1 + variance) / variance**0.5
-        shown = self._rows[worst] if self._variances[worst] else self._classes
+        shown = self._row(worst) if self._variances[worst] else self._classes
         return Effect(min(sizes[worst], batch_size), significance, worst == PROFILE, shown)
 
 

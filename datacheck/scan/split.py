@@ -40,8 +40,7 @@ class Split:
         self.features = summary.features
         self.reference = summary.reference
         self.sample_bytes = summary.stored_bytes / max(1, self.size)
-        self.samples = Samples.concat([Samples.blank(0), *summary.samples])
-        summary.samples.clear()
+        self.samples = Samples.concat(summary.samples)
         self.origins = Origins(summary.trail, records)
         self.damage = [step for step in summary.trail if isinstance(step, Damage)]
         self._measured = summary.measured

@@ -22,6 +22,7 @@ from datacheck.sources.source import Damage
 Measure = Callable[[Block, Plan], Any]
 #: The join whose keys are hashes of the compared inputs, and whose notes are of the identifiers.
 FINGERPRINTS = "fingerprints"
+_LONG_RUN = 5_000_000
 
 
 @dataclass(frozen=True)
@@ -42,8 +43,17 @@ class Samples:
 
     @classmethod
     def concat(cls, runs: list[Samples]) -> Samples:
-        fields = zip(*(vars(run).values() for run in runs), strict=True)
-        return cls(*(np.concatenate(arrays, axis=-1) for arrays in fields))
+        """Empties the list as it goes, so that the samples are never in memory twice."""
+        whole = cls.blank(end := sum(map(len, runs)))
+        while runs:
+            run = runs.pop()
+            for own, part in zip(vars(whole).values(), vars(run).values(), strict=True):
+                own[..., end - len(run) : end] = part
+            end -= len(run)
+        return whole
+
+    def __len__(self) -> int:
+        return len(self.labels)
 
 
 @dataclass
@@ -114,6 +124,10 @@ class Summary:
             self.measured.setdefault(check, []).extend(results)
         self.names |= later.names
         self.samples += later.samples
+        # The system gets the memory of a long run back when it is freed, but not that of short ones.
+        if self.size // _LONG_RUN < (self.size + later.size) // _LONG_RUN:
+            long = sum(len(run) > _LONG_RUN / 2 for run in self.samples[: self.size // _LONG_RUN])
+            self.samples[long:] = [Samples.concat(self.samples[long:])]
         self.trail += later.trail
         self.stored_bytes += later.stored_bytes
         self.size += later.size

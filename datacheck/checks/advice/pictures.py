@@ -26,7 +26,7 @@ class Maps:
     def of(
         self, split: Split, name: str, sample: int, is_bad: Callable[[Array], Array]
     ) -> Picture | None:
-        if self._is_drawn or not _is_grid(split.features[name]):
+        if self._is_drawn or not split.shards or not _is_grid(split.features[name]):
             return None
         self._is_drawn = True
         bad = is_bad(split.fetch(sample, name))
