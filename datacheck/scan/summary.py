@@ -67,7 +67,6 @@ class Summary:
     samples: list[Samples] = field(default_factory=list)
     trail: list[Run | Damage] = field(default_factory=list)
     measured: dict[str, list[Any]] = field(default_factory=dict)  #: a result or exception per block
-
     keyed: dict[str, list[tuple[int, Keyed]]] = field(default_factory=dict)  #: with first samples
 
     def fresh(self) -> Summary:
@@ -102,15 +101,10 @@ class Summary:
                 result = measure(block, self.plan)
             except Exception as error:
                 result = error
-            rows, rest = (
-                (result[0], (None, *result[1:]))
-                if type(result) is tuple and result
-                else (result, None)
-            )
-            if isinstance(rows, Keyed):
-                self.keyed.setdefault(check, []).append((self.size, rows))
-                result = rest
-            self.measured.setdefault(check, []).append(result)
+            if isinstance(result, Keyed):
+                self.keyed.setdefault(check, []).append((self.size, result))
+            else:
+                self.measured.setdefault(check, []).append(result)
         self.names.update(block.columns)
         self.samples.append(samples)
         self.trail.append(Run(block.files, block.size))
@@ -124,9 +118,8 @@ class Summary:
             self.measured.setdefault(check, []).extend(results)
         self.names |= later.names
         self.samples += later.samples
-        # The system gets the memory of a long run back when it is freed, but not that of short ones.
-        if self.size // _LONG_RUN < (self.size + later.size) // _LONG_RUN:
-            long = sum(len(run) > _LONG_RUN / 2 for run in self.samples[: self.size // _LONG_RUN])
+        # A long run's memory goes back to the system when it is freed, and a short one's does not.
+        if (long := self.size // _LONG_RUN) < (self.size + later.size) // _LONG_RUN:
             self.samples[long:] = [Samples.concat(self.samples[long:])]
         self.trail += later.trail
         self.stored_bytes += later.stored_bytes
