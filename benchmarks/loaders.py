@@ -1,4 +1,4 @@
-"""The audit of a live loader, against iterating it twice and auditing the same arrays.
+"""The audit of a live loader, and its two passes alone, against iterating the loader twice.
 
 python benchmarks/loaders.py
 """
@@ -13,6 +13,8 @@ import numpy as np
 import tensorflow as tf
 
 import datacheck
+from datacheck.options import Options
+from datacheck.sources.live import open_live
 
 #: Simulated data: the samples' number, shape and type, and the batch size.
 CASES = [
@@ -56,17 +58,18 @@ def cpu(function: Callable[..., Any], *arguments: Any) -> float:
 
 def main() -> None:
     rng = np.random.default_rng(0)
-    print("| Samples | Batch | Loader | Two passes | Audit of the arrays | Audit of the loader |")
+    print("| Samples | Batch | Loader | Iterating twice | The audit's passes | Whole audit |")
+    print("|---" * 6 + "|")
     for count, shape, dtype, size in CASES:
         x = rng.random((count, *shape), np.float32)
         x, y = (x * 256 if dtype == "uint8" else x).astype(dtype), rng.integers(0, 10, count)
-        datacheck.audit(partial(generator, x[:2000], y[:2000], size))  # Compiles.
-        arrays = cpu(datacheck.audit, (x, y))
+        datacheck.audit(partial(generator, x, y, size))  # Imports and compiles.
         for name, build in loaders(x, y, size):
-            passes, audit = cpu(twice, build), cpu(datacheck.audit, build)
+            plain, passes = cpu(twice, build), cpu(open_live, build, Options())
+            audit = cpu(datacheck.audit, build)
             print(
                 f"| {count:,} of {'×'.join(map(str, shape))} {dtype} | {size:,} | {name} "
-                f"| {passes:.2f} s | {arrays:.2f} s | {audit:.2f} s |",
+                f"| {plain:.2f} s | {passes:.2f} s | {audit:.2f} s |",
                 flush=True,
             )
 

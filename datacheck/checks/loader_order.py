@@ -104,7 +104,7 @@ def _parted(split: Split, facts: LoaderFacts) -> Iterator[Finding]:
 
 def _relabelled(first: Pass, second: Pass) -> Array:
     """Samples whose labels went to other samples. Random targets are new, not exchanged."""
-    if np.array_equal(*(np.sort(each.inputs ^ each.labels) for each in (first, second))):
+    if np.array_equal(np.sort(first.inputs ^ first.labels), np.sort(second.inputs ^ second.labels)):
         return np.empty(0, np.int64)
     hashes, at, copies = np.unique(first.inputs, return_index=True, return_counts=True)
     _, here, there = np.intersect1d(hashes[copies == 1], second.inputs, return_indices=True)

@@ -62,7 +62,7 @@ def test_sound_loaders_pass_and_show_a_planted_copy(kind, steps, rng):
     assert only(audit(True), "split-duplicates").count == COPIES
 
 
-@pytest.mark.parametrize("size", [32, 160])
+@pytest.mark.parametrize("size", [32, 160, N])
 def test_augmentation_leaves_leakage_unchecked_and_is_no_fault(size):
     report = datacheck.audit(Flipped(*images(), size), held_out())
 

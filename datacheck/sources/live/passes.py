@@ -11,7 +11,7 @@ from datacheck.sources.live.epochs import Epoch
 from datacheck.sources.live.hashes import lap_length
 from datacheck.sources.live.held import Held
 from datacheck.sources.live.loaders import Loader
-from datacheck.sources.loader_facts import Call, LoaderFacts, among
+from datacheck.sources.loader_facts import Call, LoaderFacts, Pass, among
 from datacheck.sources.source import Damage, Shard, Source
 from datacheck.wording import counted
 
@@ -31,7 +31,7 @@ def source_of(loader: Loader, options: Options) -> Source:
         return partial(_read_again, make, replace(options, batch_size=first.batch_size))
 
     passes = tuple(each.measured for each in epochs if not each.damage)
-    has_changed = len(passes) < 2 or bool(len(passes[1].new_since(passes[0])))
+    has_changed = len(passes) < 2 or _has_changed(*passes)
     # In part of a pass, other samples cannot be told from other values.
     is_explained = loader.is_random is False and (len(passes) < 2 or passes[0].is_cut)
     is_padded = first.unpacker.is_padded and loader.has_own_batches
@@ -59,6 +59,12 @@ def source_of(loader: Loader, options: Options) -> Source:
         passed_over=loader.passed_over,
     )
     return _cut_short(source, facts, first) if first.measured.is_cut else source
+
+
+def _has_changed(first: Pass, second: Pass) -> bool:
+    if len(first.sizes) == 1:  # What may have been dropped could explain half of a lone batch.
+        return not among(second.inputs, first.inputs).all()
+    return bool(len(second.new_since(first)))
 
 
 def _hider(loader: Loader, is_padded: bool) -> str:

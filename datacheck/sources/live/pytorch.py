@@ -101,9 +101,10 @@ def _in_order(dataset: Any, indices: list[int]) -> Loader:
 
 def _epoch(data: Any, epochs: Iterator[int]) -> Iterator[Any]:
     """A DistributedSampler shuffles anew only when it is told the epoch, as training tells it."""
-    if hasattr(sampler := getattr(data, "sampler", None), "set_epoch"):
-        sampler.set_epoch(next(epochs))  # type: ignore[union-attr]
-    return iter(data)
+    sampler: Any = getattr(data, "sampler", None)
+    if hasattr(sampler, "set_epoch"):
+        sampler.set_epoch(next(epochs))
+    yield from data
 
 
 def _samples(dataset: Any) -> Iterator[Any]:
