@@ -1,5 +1,6 @@
 """Simulated workloads, written once into a folder by the usual writers."""
 
+import math
 from pathlib import Path
 
 import numpy as np
@@ -21,23 +22,27 @@ def patches(folder, scale=1):
                     "label": int(lightning[window].mean() > 0),
                 }
 
-    _write_records(folder, records(), round(25_000 * scale), rng)
+    serialised = (_example(row).SerializeToString() for row in records())
+    _write_records(folder, serialised, round(25_000 * scale), rng)
 
 
 def records(folder, scale=1):
     """800,000 + 200,000 records of 20 floats and 2 strings."""
     rng, size = np.random.default_rng(0), round(1_000_000 * scale)
-    rows = (
-        {f"f{index}": row[index : index + 1] for index in range(20)}
-        | {"city": b"city-%d" % city, "kind": b"kind-%d" % kind}
-        for row, city, kind in zip(
-            rng.standard_normal((size, 20), np.float32),
-            rng.integers(1000, size=size),
-            rng.integers(12, size=size),
-            strict=True,
-        )
-    )
-    _write_records(folder, rows, size, rng)
+
+    def serialised():
+        example = _example({f"f{at}": np.zeros(1) for at in range(20)} | {"city": b"", "kind": b""})
+        features = example.features.feature
+        floats = [features[f"f{at}"].float_list.value for at in range(20)]
+        city, kind = (features[name].bytes_list.value for name in ("city", "kind"))
+        words = rng.integers(1000, size=size).tolist(), rng.integers(12, size=size).tolist()
+        for row, *numbers in zip(rng.standard_normal((size, 20), np.float32), *words, strict=True):
+            for values, value in zip(floats, row.tolist(), strict=True):
+                values[0] = value
+            city[0], kind[0] = b"city-%d" % numbers[0], b"kind-%d" % numbers[1]
+            yield example.SerializeToString()
+
+    _write_records(folder, serialised(), size, rng)
 
 
 def table(folder, scale=1):
@@ -45,19 +50,23 @@ def table(folder, scale=1):
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-    rng, train, test = np.random.default_rng(0), round(2e6 * scale), round(5e5 * scale)
-    size = train + test
-    columns = {f"f{index}": rng.standard_normal(size) for index in range(20)}
-    for index, values in enumerate((2, 10, 100, 1000, 100_000)):
-        columns[f"i{index}"] = rng.integers(values, size=size)
-        words = pa.array([f"word-{number}" for number in range(values)])
-        columns[f"s{index}"] = words.take(rng.integers(values, size=size))
-    whole, rows = pa.table(columns), np.arange(train, size)
-    rows[rng.choice(test, test // 100, replace=False)] = rng.choice(
-        train, test // 100, replace=False
-    )
-    pq.write_table(whole[:train], folder / "train.parquet")
-    pq.write_table(whole.take(rows), folder / "test.parquet")
+    rng, parts, writers = np.random.default_rng(0), math.ceil(scale), {}
+    train, test = round(2e6 * scale / parts), round(5e5 * scale / parts)
+    for _ in range(parts):
+        columns = {f"f{index}": rng.standard_normal(train + test) for index in range(20)}
+        for index, values in enumerate((2, 10, 100, 1000, 100_000)):
+            columns[f"i{index}"] = rng.integers(values, size=train + test)
+            words = pa.array([f"word-{number}" for number in range(values)])
+            columns[f"s{index}"] = words.take(rng.integers(values, size=train + test))
+        whole, rows = pa.table(columns), np.arange(train, train + test)
+        copied = rng.choice(train, test // 100, replace=False)
+        rows[rng.choice(test, test // 100, replace=False)] = copied
+        for name, part in (("train", whole[:train]), ("test", whole.take(rows))):
+            if name not in writers:
+                writers[name] = pq.ParquetWriter(folder / f"{name}.parquet", whole.schema)
+            writers[name].write_table(part)
+    for writer in writers.values():
+        writer.close()
 
 
 def arrays(folder, scale=1):
@@ -108,21 +117,26 @@ def _images(scale):
     return train, test
 
 
-def _write_records(folder, rows, size, rng):
+def _example(row):
+    import tensorflow as tf
+
+    example = tf.train.Example()
+    for name, value in row.items():
+        feature = example.features.feature[name]
+        if isinstance(value, np.ndarray):
+            feature.float_list.value.extend(value.tolist())
+        else:
+            values = feature.bytes_list if isinstance(value, bytes) else feature.int64_list
+            values.value.append(value)
+    return example
+
+
+def _write_records(folder, records, size, rng):
     import tensorflow as tf
 
     paths = [folder / f"train-{shard}.tfrecord" for shard in range(4)] + [folder / "val-0.tfrecord"]
     writers = [tf.io.TFRecordWriter(str(path)) for path in paths]
-    for row, shard in zip(rows, rng.permutation(size) % 5, strict=True):
-        example = tf.train.Example()
-        for name, value in row.items():
-            feature = example.features.feature[name]
-            if isinstance(value, np.ndarray):
-                feature.float_list.value.extend(value.tolist())
-            else:
-                (
-                    feature.bytes_list if isinstance(value, bytes) else feature.int64_list
-                ).value.append(value)
-        writers[shard].write(example.SerializeToString())
+    for record, shard in zip(records, (rng.permutation(size) % 5).tolist(), strict=True):
+        writers[shard].write(record)
     for writer in writers:
         writer.close()

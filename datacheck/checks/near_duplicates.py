@@ -54,7 +54,7 @@ _CAUSES = {
 
 
 def measure(block: Block, plan: Plan) -> dict[str, Array]:
-    return Recipe.of(plan).sketch(block)
+    return Recipe.of(plan).sketch(block) if plan.is_split else {}
 
 
 def judge(scan: Scan) -> Iterator[Finding]:
