@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from datacheck.errors import AuditFailed, DatacheckError, NumericsError, UsageError
 
 if TYPE_CHECKING:
-    from datacheck import radar
+    from datacheck import radar, schema
     from datacheck.auditing import audit
     from datacheck.findings import Finding
     from datacheck.repair import clean, split
@@ -28,6 +28,7 @@ __all__ = [
     "fit",
     "guard",
     "radar",
+    "schema",
     "split",
     "train",
 ]
@@ -46,8 +47,8 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
-    if name == "radar":
-        return import_module(f"{__name__}.radar")
+    if name in ("radar", "schema"):
+        return import_module(f"{__name__}.{name}")
     if name in _HOMES:
         return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from types import ModuleType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from datacheck.checks import Skipped, catalogue, require_known, schema
 from datacheck.checks.advice.loaders import Hidden, loaders_of
@@ -25,6 +25,9 @@ from datacheck.scan.upstream import upstream_scan
 from datacheck.sources.dataset import Dataset
 from datacheck.waivers import Waiver, waived
 from datacheck.wording import listed
+
+if TYPE_CHECKING:
+    from datacheck.rules.declared import Schema
 
 _UPSTREAM = "Samples were compared and numbered before augmentation, padding and repeats."
 
@@ -88,7 +91,7 @@ def scan_and_report(
     with progress_on_terminal() as progress:
         scan = Scan.of(Dataset.open(given, options), options, measures, progress, model)
         upstream = cache(partial(upstream_scan, scan, rescan))
-        report = report_of(scan, chosen, waivers, "it was not selected", upstream)
+        report = report_of(scan, chosen, waivers, "it was not selected", upstream, declared)
         scan.dataset.require_unchanged()
     return scan, replace(report, seconds=time.perf_counter() - started)
 
@@ -111,7 +114,9 @@ def report_of(
     waivers: list[Waiver],
     why_no_other: str,
     upstream: Callable[[], Scan | None] = lambda: None,
+    declared: Schema | None = None,
 ) -> Report:
+    ranges = schema.adopt(scan, declared or schema.load(scan.options.schema))
     # No choice of checks turns data that was not read into a pass.
     if any(split.damage or not split.size for split in scan.splits.values()):
         chosen = chosen | {"unreadable-data": catalogue()["unreadable-data"]}
@@ -137,6 +142,8 @@ def report_of(
         ],
         unchecked=_unchecked(scan, results, [name for name in results if name not in chosen]),
         loader_seconds={name: facts.seconds for name, facts in loaders_of(scan).items()},
+        ranges=ranges,
+        nullable=scan.options.nullable,
         strict=scan.options.strict,
         origins={name: split.origins for name, split in scan.splits.items()},
     )

@@ -71,6 +71,10 @@ class Config:
                 raise unknown("key", key, [*_PATH_KEYS, *_OPTION_KEYS])
         if "shapes" in tables.get("train", {}):
             options.setdefault("shapes", tables["train"]["shapes"])
+        if "schema" in options:
+            if not isinstance(options["schema"], str):
+                raise UsageError("schema must be a path")
+            options["schema"] = str(file.parent / Path(options["schema"]).expanduser())
         Options.parse(options)
         paths = {
             split: _paths(key, data[key], file.parent)

@@ -166,6 +166,8 @@ class Options:
     header: bool | None = option(switch, "", "whether a CSV file's first row names its columns")
     encoding: str | None = option(name, "NAME", "a CSV file's text encoding")
 
+    #: A path or a pandera object, which the audit loads before any check sees it.
+    schema: Any = option(lambda given: given, "FILE", "a pandera schema: YAML, or module.py:name")
     select: tuple[str, ...] = option(names, "A,B", "run only these checks", ())
     ignore: tuple[str, ...] = option(names, "A,B", "do not run these checks", ())
     strict: bool = option(switch, "", "fail on warnings too", False)

@@ -63,6 +63,7 @@ class Report:
     unchecked: str | None = None  #: what a pass does not cover
     #: The inclusive (low, high) that a schema declares, by feature. None leaves an end open.
     ranges: dict[str, tuple[float | None, float | None]] = field(default_factory=dict)
+    nullable: tuple[str, ...] = ()  #: by the option or by a schema
     strict: bool = False
     seconds: float = 0.0
     loader_seconds: dict[str, float] = field(default_factory=dict)  #: in each split's own loader

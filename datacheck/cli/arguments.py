@@ -21,7 +21,7 @@ _GROUPS = {
     "validation_split": "how training reads the data",
     "radar": "radar",
     "sample_dim": "reading files",
-    "select": "checks",
+    "schema": "checks",
 }
 
 

@@ -45,6 +45,8 @@ class Source:
     passed_over: dict[str, str] = field(default_factory=dict)  #: what was not audited, and why
     #: For files of named arrays: each `Stored`, with the options that lay it out, to copy it by.
     stored: Sequence[tuple[Any, Options]] = ()
+    #: A pandas or xarray object, whose index, coordinates and attributes a schema may speak of.
+    original: Any = field(default=None, compare=False, repr=False)
 
 
 def read_shard(shard: Shard) -> Iterator[Block | Damage]:

@@ -108,7 +108,7 @@ def _read_pandas(data: Any, options: Options) -> Source:
         for rows in _cuts(table, len(data), 8 * cells / np.clip(len(data), 1, 64))
     ]
     passed_over |= arrow.passed_over(table.schema)
-    return Source("pandas table", shards, passed_over=passed_over)
+    return Source("pandas table", shards, passed_over=passed_over, original=data)
 
 
 def _convert(series: Any) -> pa.Array | Array | None:

@@ -53,7 +53,7 @@ def read(data: Any, options: Options) -> Source:
         for table in layout.tables[None]
         for span in stream.spans(table)
     ]
-    return Source(catalogue.format, shards, passed_over=briefly(layout.passed_over))
+    return Source(catalogue.format, shards, passed_over=briefly(layout.passed_over), original=data)
 
 
 def _variable(name: object, array: Any) -> Variable:

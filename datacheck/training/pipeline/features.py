@@ -114,6 +114,7 @@ def features_of(
         if strangers := [name for name in given if name not in known]:
             raise unknown("feature", strangers[0], known)
     gapped = {each.feature for each in report.findings if each.check == "missing-values"}
+    gapped |= set(report.nullable)
     features: list[Feature] = []
     left_out = {}
     for name in dict.fromkeys(settings.inputs or inputs):
