@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 import datacheck
+from datacheck.checks import catalogue
 
 CHECKS = (
     *("group-leakage", "time-leakage", "target-leakage", "preprocessing-leakage"),
@@ -189,7 +190,7 @@ def cases():
 
 
 def main(seeds="3", word=""):
-    others = [name for name in datacheck.checks.catalogue() if name not in CHECKS]
+    others = [name for name in catalogue() if name not in CHECKS]
     tally = Counter()
     for name, check, make in (case for case in cases() if word in case[0]):
         for size in (500, 2500, 20_000):

@@ -85,8 +85,8 @@ def judge(scan: Scan) -> Iterator[Finding]:
                 groups = np.unique(firsts[leaked])
                 matched = np.sort(samples[np.isin(firsts, groups) & (samples < start)])
                 cuts = np.split(matched, matched.searchsorted(starts[1:-1]))
-                runs = zip(splits, starts, cuts, strict=False)
-                partners = {each.name: run - first for each, first, run in runs if len(run)}
+                sides = zip(splits, starts, cuts, strict=False)
+                partners = {each.name: run - first for each, first, run in sides if len(run)}
                 own = np.sort(samples[leaked]) - start
                 yield _finding(scan, split, name, own, len(groups), partners)
     if is_declared:

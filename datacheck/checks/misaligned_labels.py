@@ -123,6 +123,8 @@ def _shifting_fix(scan: Scan, split: Split, offset: int) -> str:
     names = require_label(scan)
     if code.is_table(scan):
         table = own or "df"
+        if beside := [dividing.array(name, own) for name in dividing.beside_table(scan)]:
+            return f"{table}, {beside[0]} = {table}.iloc{inputs}, {beside[0]}{labels}"
         return (
             f"columns = [name for name in {table} if str(name) in {names!r}]\n"
             f"labels = {table}[columns].iloc{labels}\n"

@@ -86,7 +86,8 @@ class Alignment:
     @cached_property
     def _plain(self) -> Examples | None:
         """Rows that the scan kept and that show the link at once, so that no more need be read."""
-        for rows in (make() for make in (lambda: self._profiles(_USUAL), lambda: self._drawn)):
+        for is_drawn in (False, True):
+            rows = self._drawn if is_drawn else self._profiles(_USUAL)
             if variety(self.split.samples.labels[rows.samples]) >= LEAST_VARIETY:
                 probe = self._probe(rows, is_linear=True)
                 if probe.strength(self._targets(rows), is_thorough=False):

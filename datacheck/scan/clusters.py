@@ -39,7 +39,7 @@ def clustering_columns(split: Split, plan: Plan) -> Iterator[str]:
         is_same = np.diff(values[order]) == 0
         # One pair from each group, so that a common value does not outvote the rest.
         within = np.flatnonzero(is_same & ~np.append(False, is_same[:-1])[: len(is_same)])
-        if min(len(within), np.count_nonzero(~is_same)) >= _LEAST_GROUPS:
+        if min(len(within), int(np.count_nonzero(~is_same))) >= _LEAST_GROUPS:
             others = inputs[:, columns != spans[name].start]
             pairs = order, within, np.flatnonzero(~is_same)
             if _are_closer(others, _ALIKE_INPUTS, *pairs) or _are_closer(

@@ -32,6 +32,19 @@ def test_the_tail_of_sorted_data_is_an_error_and_the_fix_passes(rng, code):
     assert audit((fixed["x"], fixed["y"]), validation_split=0.3).findings == []
 
 
+def test_the_fixes_move_a_label_that_is_given_beside_a_table(rng):
+    y = pd.Series(np.repeat([0, 1, 2], 200), index=np.arange(600)[::-1])
+    df = pd.DataFrame(rng.normal(y.to_numpy()[:, None], size=(600, 2)), columns=["u", "v"])
+    splits = {"train": df[:400], "val": df[400:], "y_train": y.iloc[:400], "y_val": y.iloc[400:]}
+
+    cut = mended(only(audit((df, y), validation_split=0.4), CHECK), df=df, y=y)
+    given = mended(only(audit((df[:400], y.iloc[:400]), (df[400:], y.iloc[400:])), CHECK), **splits)
+
+    assert audit((cut["df"], cut["y"]), validation_split=0.4).findings == []
+    report = audit((given["train"], given["y_train"]), (given["val"], given["y_val"]))
+    assert found(report, CHECK) == found(report, "misaligned-labels") == []
+
+
 def test_a_class_that_evaluation_lacks_is_a_warning_and_the_fix_passes(rng):
     rows = pd.DataFrame({"label": np.repeat(["a", "b", "c"], 200)})
     rows[["u", "v"]] = rng.normal(np.arange(600)[:, None] // 200, size=(600, 2))

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Mapping
 
+import numpy as np
+
 from datacheck.arrays import Array
 from datacheck.checks import Skipped
 from datacheck.checks.advice import code
@@ -41,9 +43,16 @@ def array(name: str, split: str | None) -> str:
     return code.variable(name) + (f"_{split}" if split else "")
 
 
+def beside_table(scan: Scan) -> list[str]:
+    """The labels of `(df, y)`, which must move with the table's rows."""
+    is_given = any(source.label for source in scan.dataset.splits[scan.training.name])
+    features = scan.training.features if is_given and code.is_table(scan) else ()
+    return [name for name in features if scan.plan.is_label(name)]
+
+
 def column(scan: Scan, name: str, split: str | None = None) -> str:
     """An expression for a feature's values in one split or, after `pooled`, in all of them."""
-    if not code.is_table(scan):
+    if not code.is_table(scan) or name in beside_table(scan):
         return array(name, split)
     table = split or "df"
     if re.fullmatch(r"[0-9]+", name):
@@ -53,48 +62,50 @@ def column(scan: Scan, name: str, split: str | None = None) -> str:
 
 def pooled(scan: Scan) -> str:
     """Lines that put the splits back together. What `validation_split` cuts is whole already."""
-    if given_splits(scan) == [""]:
+    if (splits := given_splits(scan)) == [""]:
         return "# Pass the new val as validation_data, in place of validation_split."
+    lines = [
+        f"{name} = np.concatenate([{', '.join(f'{name}_{split}' for split in splits)}])"
+        for name in _arrays(scan)
+    ]
     if code.is_table(scan):
-        tables = ", ".join(given_splits(scan))
-        return f"import pandas as pd\ndf = pd.concat([{tables}], ignore_index=True)"
-    return "\n".join(
-        f"{name} = np.concatenate([{', '.join(f'{name}_{split}' for split in given_splits(scan))}])"
-        for name in code.arrays(scan)[1]
-    )
+        lines += [
+            "import pandas as pd",
+            f"df = pd.concat([{', '.join(splits)}], ignore_index=True)",
+        ]
+    return "\n".join(lines)
 
 
 def divided(scan: Scan) -> str:
     """Lines that cut the pooled data at today's shares, by each sample's `place` from 0 to 1."""
-    total, size, edges = sum(split.size for split in scan.splits.values()), 0, []
-    for split in list(scan.splits.values())[:-1]:
-        size += split.size
-        edges.append(round(size / total, 3))
-    parts = {name: f"part == {at}" for at, name in enumerate(scan.splits)}
-    return f"part = np.digitize(place, {edges})\n{_assigned(scan, parts)}"
+    ends = np.cumsum([split.size for split in scan.splits.values()])
+    parts = (_taken(scan, "", name, f"part == {at}") for at, name in enumerate(scan.splits))
+    edges = (ends[:-1] / ends[-1]).round(3).tolist()
+    return "\n".join([f"part = np.digitize(place, {edges})", *parts])
 
 
 def shuffled(scan: Scan) -> str:
     """Lines that put all that belongs to a sample in one new order."""
-    everything, is_table = code.arrays(scan)[1], code.is_table(scan)
-    return (
-        f"keep = np.random.default_rng(0).permutation(len({'df' if is_table else everything[0]}))\n"
-        + ("df = df.iloc[keep]" if is_table else code.keep_only(everything))
-    )
+    first = "df" if code.is_table(scan) else _arrays(scan)[0]
+    return f"keep = np.random.default_rng(0).permutation(len({first}))\n{kept(scan, '')}"
 
 
 def kept(scan: Scan, split: str) -> str:
-    """A line that applies the index `keep` to one split."""
-    if code.is_table(scan):
-        return f"{split} = {split}[keep]"
-    return code.keep_only(code.arrays(scan)[1], f"_{split}")
+    """Lines that apply the index `keep` to one split."""
+    return _taken(scan, split, split, "keep")
 
 
-def _assigned(scan: Scan, flags: Mapping[str, str]) -> str:
+def _arrays(scan: Scan) -> list[str]:
     if code.is_table(scan):
-        return "\n".join(f"{split} = df[{flag}]" for split, flag in flags.items())
-    return "\n".join(
-        f"{name}_{split} = {name}[{flag}]"
-        for split, flag in flags.items()
-        for name in code.arrays(scan)[1]
-    )
+        return list(dict.fromkeys(map(code.variable, beside_table(scan))))
+    return code.arrays(scan)[1]
+
+
+def _taken(scan: Scan, source: str, target: str, rows: str) -> str:
+    is_table = code.is_table(scan)
+    lines = [f"{target or 'df'} = {source or 'df'}.iloc[{rows}]"] if is_table else []
+    for name in _arrays(scan):
+        # A pandas Series would look the rows up by its own index.
+        whole = f"np.asarray({array(name, source)})" if is_table else array(name, source)
+        lines.append(f"{array(name, target)} = {whole}[{rows}]")
+    return "\n".join(lines)
