@@ -54,7 +54,8 @@ def storms(
             offset = (axis - (origin[alive] + drift[step])[..., None]) / width[alive, :, None]
             bells = np.exp(-np.minimum(offset**2 / 2, 20)).astype(np.float32)
             strength = (peak[alive] * np.sin(np.pi * age[alive])).astype(np.float32)
-            field = (bells[:, 0].T * strength) @ bells[:, 1]
+            # Not `@`: on a busy machine, BLAS's threads cost ten times what the product does.
+            field = np.einsum("sr,sc->rc", bells[:, 0] * strength[:, None], bells[:, 1])
             top, left = np.round(-drift[step] / km_per_pixel).astype(int) % size
             frame[:] = np.minimum(field * grain[top : top + size, left : left + size], TOP_LEVEL)
     return levels
