@@ -61,6 +61,8 @@ class Probe:
     def standings(self, rivals: Array) -> Array:
         """Quick strengths of several arrangements of the same labels."""
         targets, rng = np.stack([standardised(each) for each in rivals]), np.random.default_rng(0)
+        # A class that the first arrangement lacks would add to the scores of the others alone.
+        targets *= targets[0].any(axis=0)
         null = np.concatenate([self._permuted(targets[0], rng) for _ in range(2)])
         return _standing(self._scores(targets), null)
 

@@ -116,6 +116,12 @@ def test_a_lag_of_pure_noise_is_not_taken_for_an_offset(rng):
     assert found(audit((x, returns[1:]), select=CHECK), CHECK) == []
 
 
+def test_gaps_in_the_labels_do_not_fake_an_offset(rng):
+    y = [["a", "b", None][each] for each in rng.integers(3, size=500)]
+
+    assert "offset" not in only(audit((rng.normal(size=(500, 400)), y)), CHECK).message
+
+
 def test_too_few_samples_are_no_pass(rng):
     report = audit((rng.normal(size=(100, 4)), rng.integers(2, size=100)))
 
