@@ -65,6 +65,10 @@ class Field:
                 f"in the schema's {key!r}, shape must be a list of whole numbers or nulls, "
                 "and max_missing a share from 0 to 1"
             ) from None
+        try:
+            re.compile(key if getattr(native, "regex", False) else "")
+        except (re.error, TypeError):
+            raise UsageError(f"the schema's {key!r} is no regular expression") from None
         dtype = native.dtype if schema.dtype is None else schema.dtype
         checks = listed_checks(native)
         if (categories := getattr(dtype, "categories", None)) is not None:

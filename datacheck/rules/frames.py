@@ -30,6 +30,8 @@ def pandas_frame(block: Block, fields: Mapping[str, Field], raw: bool = False) -
 def _converted(values: Any, field: Field) -> Any:
     dtype = field.dtype.native
     is_pandas = "polars" not in type(dtype).__module__ and hasattr(dtype, "try_coerce")
+    if getattr(dtype, "categories", None) is not None and is_pandas:
+        values = values.where(values.isin(dtype.categories))  # Strangers have a rule of their own.
     # NumPy's bool would take a gap for True. Text and times have their types already.
     if is_pandas and field.dtype.family not in ("text", "time") and str(dtype) != "bool":
         with suppress(ParserError):  # NumPy's integers have no room for a gap.

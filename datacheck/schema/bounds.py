@@ -11,10 +11,10 @@ from datacheck.arrays import Array
 
 #: So many of the lowest and of the highest samples describe a tail.
 DEPTH = 40
-#: The chance that fresh data of the same size breaks any limit of a schema, were all tails Pareto.
-_RISK = 0.002
+#: The chance that fresh data of the same size goes beyond one limit, were its tail Pareto's.
+_RISK = 0.001
 #: The least margin, as a share of the range. Real data has strays that no tail foretells.
-_MARGIN = 1.0
+_MARGIN = 3.0
 #: A limit this many ranges away would say nothing.
 _USELESS = 1e6
 #: Where the values of fractions, percentages, pixels and amounts stop.
@@ -48,7 +48,8 @@ class Tails:
         depth = min(DEPTH, self.size // 3)
         if depth < 3 or self.highest[0] == -self.lowest[0]:
             return -math.inf, math.inf
-        lowest, highest, odds = self.lowest[:depth], self.highest[:depth], 2 * features / _RISK
+        # Few of a schema's tails are as heavy as feared, so the odds grow slower than their number.
+        lowest, highest, odds = self.lowest[:depth], self.highest[:depth], features**0.5 / _RISK
         with np.errstate(all="ignore"):
             low = _limit(lowest, -highest, odds, is_whole, [-floor for floor in FLOORS])
             high = _limit(highest, -lowest, odds, is_whole, list(CEILINGS))
@@ -73,12 +74,24 @@ def _limit(top: Array, bottom: Array, odds: float, is_whole: bool, walls: list[f
     distances = top[top > base] - base
     if len(distances) < (2 if is_whole else 4):
         return math.inf
-    weight = np.log(distances / distances[-1]).sum()
+    weight = np.log(distances / distances[-1]).sum() * _heaviness(top - bottom)
     margin = reach * np.expm1(weight * (odds ** (1 / (len(distances) - 1)) - 1)) + 2 * is_whole
     if not margin < _USELESS * reach or not math.isfinite(top[0] + margin + reach):
         return math.inf
     limit = _rounded_up(top[0] + max(margin, _MARGIN * reach), max(margin, reach), is_whole)
     return min(limit, 0.0) if top[0] + margin <= 0 else limit
+
+
+def _heaviness(widths: Array) -> float:
+    """Measured from the far end, a light tail looks too heavy and a heavy one too light.
+
+    How fast the range narrows, as samples are taken off both ends, tells them apart. The numbers
+    are tuned on simulated tails from the normal's to Cauchy's.
+    """
+    half = len(widths) // 2
+    if widths[half] <= 0:
+        return 1.6
+    return float(np.clip(4 * np.log(widths[:half] / widths[half]).mean(), 0.5, 1.6))
 
 
 def _rounded_up(value: float, margin: float, is_whole: bool) -> float:
