@@ -6,23 +6,30 @@ category of its own, such as `?`. An absent feature stops `parse_example`, or ta
 **What it finds.** Nulls, NaN in a table's column, absent features, and text that spells a gap: an
 empty field, `?`, `NA`, `N/A`, `NaN`, `null` and the like. It is an error in a label, and in a
 table's column of numbers. Elsewhere it is a warning. `fit` refuses every gap among numbers.
+A null struct or map is one gap in its column. A null inside a struct is a gap in that field.
 
 **When to allow it.** Your pipeline fills the gaps: name the columns with `--nullable`.
 """
 
 from collections.abc import Iterator
-from typing import Literal
+from typing import Literal, NamedTuple
 
+import numpy as np
+
+from datacheck.arrays import Array
 from datacheck.checks.advice import code
-from datacheck.checks.advice.places import features_of, place
+from datacheck.checks.advice.places import place
 from datacheck.findings import Finding
 from datacheck.scan.feature import Feature
+from datacheck.scan.plan import Plan
 from datacheck.scan.runner import Scan
+from datacheck.scan.split import Split
+from datacheck.sources.block import Block
 from datacheck.wording import part_of
 
 RANK = 40
 
-Case = Literal["label", "empty", "number", "text", "record"]
+Case = Literal["label", "empty", "number", "text", "nested", "record"]
 
 _FIXES: dict[Case, str] = {
     "label": "# A label cannot be made up, so leave these rows out.\ndf = df.dropna(subset={})",
@@ -32,6 +39,8 @@ _FIXES: dict[Case, str] = {
     "text": "# Name the gaps, or declare them with --nullable.\n"
     'for name in {}:\n    df[name] = df[name].astype("string").str.strip()\n'
     '    df[name] = df[name].replace(["", "?", "NA", "N/A"], None).fillna("unknown")',
+    "nested": "# Leave these rows out, or declare the gaps with --nullable.\n"
+    "df = df.dropna(subset={})",
     "record": "# Write a value in every record, or parse with a default_value\n"
     "# and declare the gaps with --nullable.",
 }
@@ -40,23 +49,32 @@ _ALL_COLUMNS: dict[Case, str] = {
     "empty": "df.columns[df.isna().all()]",
     "number": 'df.select_dtypes("number")',
     "text": 'df.select_dtypes(exclude="number")',
+    "nested": "None",
     "record": "",
 }
 
 
+class _Gaps(NamedTuple):
+    split: Split
+    name: str
+    samples: Array
+    case: Case
+    is_error: bool
+    is_absent: bool = False
+
+
+def measure(block: Block, plan: Plan) -> tuple[int, dict[str, Array]]:
+    return block.size, {name: np.flatnonzero(flags) for name, flags in block.nulls.items()}
+
+
 def judge(scan: Scan) -> Iterator[Finding]:
     is_table = code.is_table(scan)
-    faulty = [
-        (split, name, feature, _case(feature, scan.plan.is_label(name), is_table))
-        for split, name, feature in features_of(scan)
-        if feature.missing.count
-        and (name not in scan.options.nullable or _is_unfillable(scan, name, feature))
-    ]
-    columns = {case: list(dict.fromkeys(f[1] for f in faulty if f[3] == case)) for case in _FIXES}
-    for split, name, feature, case in faulty:
-        samples = feature.missing.samples
-        is_number = feature.tabular and feature.kind == "number" and not feature.absent
-        is_error = _is_unfillable(scan, name, feature) or (is_number and scan.plan.is_input(name))
+    faulty = [gaps for split in scan.splits.values() for gaps in _gaps_in(scan, split, is_table)]
+    columns = {
+        case: list(dict.fromkeys(gaps.name for gaps in faulty if gaps.case == case))
+        for case in _FIXES
+    }
+    for split, name, samples, case, is_error, is_absent in faulty:
         yield Finding(
             severity="error" if is_error else "warning",
             split=split.name,
@@ -67,11 +85,43 @@ def judge(scan: Scan) -> Iterator[Finding]:
             message=f"{part_of(len(samples), split.size, 'sample')} have no value",
             where=place(split, samples[0]),
             cause="Some files or records were written without this feature."
-            if feature.absent or not is_table
+            if is_absent or not is_table
             else "The values were never recorded, or a join found no match.",
             fix=_FIXES[case].format(code.columns(columns[case], _ALL_COLUMNS[case])),
         )
     yield from _unshared(scan)
+
+
+def _gaps_in(scan: Scan, split: Split, is_table: bool) -> Iterator[_Gaps]:
+    fields = {}
+    for name, feature in split.features.items():
+        is_allowed = any(f"{name}.".startswith(f"{each}.") for each in scan.options.nullable)
+        is_unfillable = _is_unfillable(scan, name, feature)
+        if feature.missing.count and (is_unfillable or not is_allowed):
+            is_number = feature.tabular and feature.kind == "number" and not feature.absent
+            is_error = is_unfillable or (is_number and scan.plan.is_input(name))
+            case = _case(feature, scan.plan.is_label(name), is_table)
+            samples = feature.missing.samples
+            fields[name] = _Gaps(split, name, samples, case, is_error, bool(feature.absent))
+    for column, nulls in _null_columns(split).items():
+        inside = [gaps for name, gaps in fields.items() if name.startswith(f"{column}.")]
+        # A repair may have filled the fields since they were read.
+        unfilled = [gaps for gaps in inside if np.isin(nulls, gaps.samples).any()]
+        if unfilled:
+            yield _Gaps(split, column, nulls, "nested", any(gaps.is_error for gaps in unfilled))
+        for gaps in unfilled:
+            fields[gaps.name] = gaps._replace(samples=np.setdiff1d(gaps.samples, nulls))
+    yield from (gaps for gaps in fields.values() if len(gaps.samples))
+
+
+def _null_columns(split: Split) -> dict[str, Array]:
+    found: dict[str, list[Array]] = {}
+    start = 0
+    for size, nulls in split.measured("missing-values"):
+        for name, samples in nulls.items():
+            found.setdefault(name, []).append(start + samples)
+        start += size
+    return {name: np.concatenate(parts) for name, parts in found.items()}
 
 
 def _is_unfillable(scan: Scan, name: str, feature: Feature) -> bool:

@@ -5,14 +5,15 @@ square kilometres. A model that is labelled from those frames learns to forecast
 
 **What it finds.** Frames in which false echo covers 2,000 km² or more and is most of the echo. With
 `--watch`, also the frames where the watched pixels show rain only through false echo, and a watched
-pixel that is lit in most dry frames. Environment Canada's GIFs are recognised. Other frames must be
-whole-numbered levels, with 0 for no echo, and need `--station`.
+pixel that is lit in most dry frames. Environment Canada's GIFs and ODIM's polar scans are recognised.
+Other frames must be whole-numbered levels, with 0 for no echo, and need `--station`.
 
 **When to waive it.** You study the false echo itself.
 """
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -20,8 +21,8 @@ import numpy as np
 from datacheck import radar
 from datacheck.arrays import Array
 from datacheck.checks import Skipped
-from datacheck.checks.advice import code
-from datacheck.checks.advice.pictures import picture
+from datacheck.checks.advice import code, sweeps
+from datacheck.checks.advice.pictures import radar_frame
 from datacheck.checks.advice.places import place
 from datacheck.errors import UsageError
 from datacheck.findings import Finding, Severity
@@ -52,19 +53,30 @@ _SAMPLE = np.dtype(
 )
 
 
-def measure(block: Block, plan: Plan) -> dict[str, Array]:
+def measure(block: Block, plan: Plan) -> tuple[dict[str, Array], tuple[int, sweeps.Dominated]]:
+    """Of the frames on a map, and of the polar scans."""
     measured = {}
     for name in grids(plan):
         measured[name] = samples = np.zeros(block.size, _SAMPLE)
-        column = block.columns.get(name)
+        column = None if block.sweeps else block.columns.get(name)
         for index in range(block.size if column is not None else 0):
             if column is not None and (column.missing is None or not column.missing[index]):
                 samples[index] = _measure_frames(_frames(column.sample(index)), plan)
-    return measured
+    return measured, (block.size, sweeps.measure(block, plan))
 
 
 def judge(scan: Scan) -> Iterator[Finding]:
     options = scan.options
+    polar = {
+        name: [*map(itemgetter(1), s.measured("phantom-rain"))] for name, s in scan.splits.items()
+    }
+    if any(features for blocks in polar.values() for _, features in blocks):
+        for name, blocks in polar.items():
+            yield from sweeps.findings(scan.splits[name], blocks)
+        if options.watch:
+            raise Skipped("pixels can be watched on a map, not in a polar scan", required=True)
+        if scan.plan.station in (None, options.station):
+            return
     if scan.plan.station is None:
         is_wanted = bool(options.watch or options.radar)
         reason = (
@@ -76,7 +88,7 @@ def judge(scan: Scan) -> Iterator[Finding]:
         raise Skipped("no feature holds frames of whole-numbered radar levels", required=True)
     for split in scan.splits.values():
         for name in names if split.size else ():
-            samples = np.concatenate([block[name] for block in split.measured("phantom-rain")])
+            samples = np.concatenate([block[name] for block, _ in split.measured("phantom-rain")])
             yield from _Frames(scan.plan, split, name, samples).findings()
 
 
@@ -192,7 +204,6 @@ class _Frames:
         frames = _frames(self.split.fetch(worst, self.name))
         mask = _mask(frames, self.plan)
         shown = int(mask.sum(axis=(1, 2)).argmax())
-        rain = (np.ma.filled(frames[shown], 0) > 0) & ~mask[shown]
         noun = "frame" if len(frames) == 1 else "sample"
         return Finding(
             severity=severity,
@@ -205,7 +216,7 @@ class _Frames:
             where=place(self.split, worst),
             cause=cause,
             fix=fix,
-            evidence=picture(f"sample {worst}", rain, mask[shown], ("rain", "false echo")),
+            evidence=radar_frame(f"sample {worst}", frames[shown], mask[shown]),
         )
 
     def _fix(self) -> str:

@@ -35,7 +35,7 @@ def phantom_mask(
     classic rule: the echo within `radius` km (80) of the station is false if it covers less than
     `coverage` (0.5) of that disc and fewer than `stray_limit` (5) pixels are above level 1.
     """
-    frames, position = _frames(levels), _position(station)
+    frames, position = checked_frames(levels), _position(station)
     _check_scale(km_per_pixel)
     rule = _rule(method, km_per_pixel, radius=radius, coverage=coverage, stray_limit=stray_limit)
     mask = np.zeros(frames.shape, bool)
@@ -48,12 +48,16 @@ def phantom_mask(
 
 def dominated(levels: ArrayLike, mask: ArrayLike, km_per_pixel: float = 1.0) -> Array:
     """For each frame, whether false echo covers 2,000 km² or more and is most of its echo."""
-    frames = _frames(levels)
+    frames = checked_frames(levels)
     _check_scale(km_per_pixel)
     if np.shape(mask) != frames.shape:
         raise UsageError(f"the mask is shaped {np.shape(mask)} and the levels {frames.shape}")
     false, echo = _count(np.asarray(mask)), _count(np.ma.filled(frames, 0) > 0)
-    verdict: Array = (false * km_per_pixel**2 >= DOMINANT_KM2) & (2 * false > echo)
+    return dominates(false * km_per_pixel**2, echo * km_per_pixel**2)
+
+
+def dominates(false_km2: Array, echo_km2: Array) -> Array:
+    verdict: Array = (false_km2 >= DOMINANT_KM2) & (2 * false_km2 > echo_km2)
     return verdict
 
 
@@ -63,7 +67,7 @@ def contaminated(mask: ArrayLike, km_per_pixel: float = 1.0) -> Array:
     A lone speck may be the first drop of a shower. In these frames, false targets fill the air.
     """
     _check_scale(km_per_pixel)
-    verdict: Array = _count(_frames(mask)) * km_per_pixel**2 >= Texture.speckle
+    verdict: Array = _count(checked_frames(mask)) * km_per_pixel**2 >= Texture.speckle
     return verdict
 
 
@@ -89,7 +93,7 @@ def _rule(method: str, km_per_pixel: float, **settings: float | None) -> Texture
     return Texture()
 
 
-def _frames(levels: ArrayLike) -> Array:
+def checked_frames(levels: ArrayLike) -> Array:
     try:
         # A list may hold masked frames, whose masks np.asarray would drop.
         frames = np.ma.stack(levels) if isinstance(levels, list | tuple) else np.asanyarray(levels)

@@ -47,7 +47,7 @@ class Texture:
         patches = find_patches(echo, strong, (station[0] + rim, station[1] + rim), gap)
         in_reach = patches.distance * km_per_pixel <= self.reach
         specks = in_reach & ~patches.strong & (patches.size * area <= self.speck)
-        near_cell = _spread(_cells(strong, gap, self.cell_fill), pixels(self.cell_margin))
+        near_cell = spread(filled(strong, gap, self.cell_fill), pixels(self.cell_margin))
 
         false = _drawn(patches.pixels_of(specks), echo) & ~near_cell
         if np.count_nonzero(false) * area >= self.speckle:
@@ -56,7 +56,7 @@ class Texture:
             false = _drawn(patches.pixels_of(in_reach & ~sheets), echo) & ~near_cell
         else:
             larger = echo & ~_drawn(patches.pixels_of(specks), echo)
-            false &= ~_spread(larger, pixels(self.isolation))
+            false &= ~spread(larger, pixels(self.isolation))
         return false[rim:-rim, rim:-rim]
 
 
@@ -66,7 +66,7 @@ def _drawn(pixels: Array, like: Array) -> Array:
     return flags
 
 
-def _cells(strong: Array, step: int, fill: float) -> Array:
+def filled(strong: Array, step: int, fill: float) -> Array:
     """Where enough of the 3 x 3 points, `step` pixels apart, are strong."""
     count = strong.view(np.uint8)
     for axis in (0, 1):
@@ -77,7 +77,7 @@ def _cells(strong: Array, step: int, fill: float) -> Array:
     return count >= round(9 * fill)
 
 
-def _spread(flags: Array, distance: int) -> Array:
+def spread(flags: Array, distance: int) -> Array:
     """Grow the flags by a distance along both axes, nearly doubling it with each shift."""
     flags = flags.copy()
     for view in (flags, flags.T):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from math import prod
 from typing import Any, Literal
 
@@ -168,6 +168,10 @@ class Block:
     size: int
     files: tuple[str, ...] = ()  #: the one file they came from, or one file per sample, or none
     times: Array | None = None  #: datetime64 per sample, where time is not a feature (frames)
+    #: By feature that holds a radar's polar scans: a `radar.polar.Lowest` as a row for each sample.
+    sweeps: dict[str, Array] = field(default_factory=dict)
+    #: By stored column that was flattened into features: the samples in which it is null itself.
+    nulls: dict[str, Array] = field(default_factory=dict)
 
     def slice(self, start: int, stop: int) -> Block:
         stop = min(stop, self.size)
@@ -176,6 +180,8 @@ class Block:
             stop - start,
             self.files[start:stop] if len(self.files) > 1 else self.files,
             None if self.times is None else self.times[start:stop],
+            {name: rows[start:stop] for name, rows in self.sweeps.items()},
+            {name: flags[start:stop] for name, flags in self.nulls.items()},
         )
 
 

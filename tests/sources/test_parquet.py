@@ -8,6 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 from PIL import Image
 
+import datacheck
 from datacheck.options import Options
 from datacheck.sources.file import File, Match
 from datacheck.sources.formats import parquet
@@ -112,18 +113,37 @@ def test_a_saved_index_is_not_a_feature(path):
         ("list_columns", 3, 1, 0),
         ("nan_in_stats", 2, 0, 1),
         ("nested_lists.snappy", 3, 0, 0),
-        ("nullable.impala", 7, 11 + 1, 0),  # One struct is present, with every field null.
-        ("nulls.snappy", 8, 8, 0),  # All inside a struct.
+        ("nullable.impala", 7, 11, 0),
+        ("nulls.snappy", 8, 0, 0),
         ("single_nan", 1, 1, 0),
     ],
 )
 def test_conformance_files(real_data, name, rows, nulls, nans):
-    got = read_files(parquet, real_data / "parquet_conformance" / f"{name}.parquet")
-    cells = {name: values(got[name]) for name in got.names}
-    # A stored column is null where every feature that came from it is missing.
-    stored = {}
-    for feature, column in cells.items():
-        stored.setdefault(feature.split(".")[0], []).append([cell is None for cell in column])
+    path = real_data / "parquet_conformance" / f"{name}.parquet"
+    got = read_files(parquet, path)
     assert (got.size, got.damage, got.source.passed_over) == (rows, [], {})
-    assert sum(np.all(features, axis=0).sum() for features in stored.values()) == nulls
-    assert sum(cell != cell for column in cells.values() for cell in column) == nans
+    assert sum(cell != cell for name in got.names for cell in values(got[name])) == nans
+    findings = datacheck.audit(path, select=["missing-values"]).findings
+    stored = pq.read_schema(path).names
+    assert sum(each.count for each in findings if each.feature in stored) == nulls + nans
+
+
+@pytest.mark.parametrize("group_size", [1, 4])
+def test_a_null_struct_is_one_gap_and_a_null_field_another(path, group_size):
+    users = [{"age": 30, "town": "Ely"}, None, {"age": None, "town": None}, None]
+    pq.write_table(pa.table({"user": users, "n": range(4)}), path, row_group_size=group_size)
+
+    def gaps(**options):
+        report = datacheck.audit(path, select=["missing-values"], **options)
+        return {each.feature: (each.severity, each.samples.tolist()) for each in report.findings}
+
+    assert gaps() == {
+        "user": ("error", [1, 3]),
+        "user.age": ("error", [2]),
+        "user.town": ("warning", [2]),
+    }
+    assert gaps(nullable=["user.age"]) == {
+        "user": ("warning", [1, 3]),
+        "user.town": ("warning", [2]),
+    }
+    assert gaps(nullable=["user"]) == {}

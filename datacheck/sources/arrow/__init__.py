@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import pyarrow as pa
 
 from datacheck.options import Options
-from datacheck.sources.arrow.buffers import is_number, numbers, strings, whole
+from datacheck.sources.arrow.buffers import is_number, nulls, numbers, strings, whole
 from datacheck.sources.arrow.columns import columns_of, distinct
 from datacheck.sources.arrow.images import decoded
 from datacheck.sources.block import BLOCK_BYTES, Block, Column
@@ -35,7 +35,12 @@ def block(table: pa.Table, file: str | None = None, index: Sequence[str] = ()) -
     columns = {name: column for name, column in columns_of(table) if isinstance(column, Column)}
     indices = [columns.pop(name) for name in index if name in columns]
     times = next((column.values for column in indices if column.kind == "time"), None)
-    return Block(columns, table.num_rows, (file,) if file else (), times)
+    flattened = {
+        name: flags
+        for name, column in zip(distinct(table.schema.names), table.columns, strict=True)
+        if name not in columns and name not in index and (flags := nulls(whole(column))) is not None
+    }
+    return Block(columns, table.num_rows, (file,) if file else (), times, nulls=flattened)
 
 
 def passed_over(schema: pa.Schema, index: Sequence[str] = ()) -> dict[str, str]:

@@ -39,8 +39,7 @@ def decoded(block: Block, first_row: int) -> Iterator[Block | Damage]:
                 name: stack(images[name]) if name in images else column.take(rows)
                 for name, column in block.columns.items()
             }
-            times = None if block.times is None else block.times[rows]
-            yield Block(columns, len(rows), block.files, times)
+            yield replace(block.slice(start, row + 1), columns=columns)
             images, start, held = {name: [] for name in names}, row + 1, 0
 
 

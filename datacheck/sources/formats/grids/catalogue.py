@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from datacheck.arrays import Array
+from datacheck.radar.polar import Lowest
 from datacheck.sources.source import Damage
 
 #: `read(axis, start, stop)` gives that range of one axis, decoded and masked. Axis 0 of a scalar
@@ -45,6 +46,7 @@ class Variable:
     intact: int | None = None  #: how much of the first axis is left, if the file is cut short
     is_coordinate: bool = False  #: when the format says so outside the attributes
     file: str | None = None  #: when a catalogue joins several
+    lowest: Lowest | None = None  #: if it is a polar scan of radar reflectivity
 
     @property
     def base_name(self) -> str:

@@ -67,7 +67,7 @@ def _catalogue(file: h5py.File, path: str) -> Catalogue:
     attrs = _attributes(file, {*TIME_ATTRIBUTES, "Conventions", "_NCProperties"})
     catalogue = Catalogue("HDF5", time=time_in(attrs))
     datasets = dict(_datasets(file, "", {file.id}, catalogue, path))
-    if str(attrs.get("Conventions")).startswith("ODIM_H5") and "what" in file:
+    if odim.is_odim(file, attrs):
         return odim.describe(path, file, datasets, catalogue)
     if isinstance(file.get("overview", getlink=True), h5py.HardLink):  # KNMI's layout
         stamp = file["overview"].attrs.get("product_datetime_end")

@@ -91,7 +91,7 @@ def _signature(item: Block | Damage) -> object:
     if isinstance(item, Damage) or item.size != 1 or _bytes_in(item) > BLOCK_BYTES // 16:
         return None
     kinds = [(name, c.values.dtype, c.is_text, len(c.shape)) for name, c in item.columns.items()]
-    return kinds, item.times is None
+    return kinds, item.times is None, list(item.sweeps)
 
 
 def _bytes_in(block: Block) -> int:
@@ -103,4 +103,5 @@ def _joined(blocks: list[Block]) -> Block:
     columns = {name: Column.concat([block.columns[name] for block in blocks]) for name in names}
     times = [block.times for block in blocks if block.times is not None]
     files = tuple(block.files[0] for block in blocks)
-    return Block(columns, len(blocks), files, np.concatenate(times) if times else None)
+    sweeps = {name: np.vstack([each.sweeps[name] for each in blocks]) for name in blocks[0].sweeps}
+    return Block(columns, len(blocks), files, np.concatenate(times) if times else None, sweeps)

@@ -86,13 +86,18 @@ def _read(
         times = None
         yield damage_from(error, file, records=0)
     step = max(1, BLOCK_BYTES // _sample_bytes(table))
+    sweeps = {
+        name: np.array([variable.lowest])
+        for name, variable in table.features.items()
+        if variable.lowest and not table.lengths
+    }
     for start in range(0, len(span), step):
         cut = slice(start, start + step)
         columns: dict[str, Column] = {}
         for name, array in arrays.items():
             columns |= _columns(name, array[cut])
         files = (file,) if file else ()
-        yield Block(columns, len(span[cut]), files, None if times is None else times[cut])
+        yield Block(columns, len(span[cut]), files, None if times is None else times[cut], sweeps)
 
 
 def _salvage(
