@@ -1,18 +1,17 @@
 """What `datacheck.fit` audits, refuses and prints."""
 
-from dataclasses import replace
 from pathlib import Path
 
 import keras
 import numpy as np
 import pandas as pd
+import pandera.pandas as pa
 import pytest
 import tensorflow as tf
 from keras import layers
 
 import datacheck
 from datacheck import AuditFailed, NumericsError, UsageError
-from datacheck.training.gate import admission
 from datacheck.training.watch import Watch
 
 N = 256
@@ -399,14 +398,19 @@ def test_later_inputs_may_go_beyond_the_audited_ones_unless_a_range_is_declared(
         )
 
 
-def test_a_schemas_ranges_hold_in_every_step(monkeypatch):
-    audit, ranges = admission.run_audit, {"x": (None, 5), "y": (None, None), "absent": (0, 1)}
-    monkeypatch.setattr(
-        admission, "run_audit", lambda *given: replace(audit(*given), ranges=ranges)
-    )
-
+def test_a_schemas_ranges_hold_in_every_step():
+    schema = pa.DataFrameSchema({"x": pa.Column(checks=pa.Check.le(5))})
     with pytest.raises(NumericsError, match=r"step 4: values outside \[-inf, 5\].*input 'x'"):
-        datacheck.fit(classifier(), stream((9 * X[:32], Y[:32])), **LATER)
+        datacheck.fit(classifier(), stream((9 * X[:32], Y[:32])), schema=schema, **LATER)
+
+
+def test_a_range_whose_breach_was_waived_does_not_stop_training():
+    schema = pa.DataFrameSchema({"x": pa.Column(checks=pa.Check.le(2))})
+    waive = [{"check": "schema", "reason": "A few are larger."}]
+    [finding] = datacheck.fit(
+        classifier(), X, Y, schema=schema, waive=waive, **QUIET
+    ).audit.findings
+    assert finding.waived
 
 
 def test_the_users_own_range_comes_before_that_of_the_loss():
