@@ -34,3 +34,11 @@ def command(capsys, tmp_path, monkeypatch):
         return status, out, err.replace(f"{COMPILING}\n", "")
 
     return run
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    """`training` comes first: its conftest must divide the CPU before TensorFlow does any work."""
+    report = yield
+    report.result.sort(key=lambda node: node.name != "training")
+    return report
