@@ -50,6 +50,13 @@ REAL = {
     "wine_quality/winequality-red.csv": {"header": None},
     "wine_quality/winequality-white.csv": {"header": None},
     "pima/pima-indians-diabetes.csv": {"header": None},
+    "air_quality/AirQualityUCI.csv": {
+        "sep": ";",
+        "decimal": ",",
+        "na_values": ["-200", "-200,0"],
+        "usecols": range(2, 15),
+        "nrows": 9357,
+    },
     "controls/iris.csv": {"header": None, "skiprows": 1},
     "controls/digits.csv.gz": {"header": None},
 }

@@ -84,7 +84,7 @@ class Cells:
     @property
     def by_sample(self) -> Any:
         """A table's column, in which a tensor is an array."""
-        if self.is_scalar:
+        if self.column.shape == ():
             return self.full
         column, rows = self.column, np.full(len(self.column), None, object)
         cells = self.full.to_numpy().reshape(column.values.shape)

@@ -10,7 +10,7 @@ import pandas as pd
 from datacheck.arrays import Array
 from datacheck.rules.breach import Breach, Rule, described, shortened
 from datacheck.rules.cells import Cells
-from datacheck.rules.declared import INTERVALS, Field, builtin_name, is_row_wise
+from datacheck.rules.declared import INTERVALS, Field, builtin_name, is_cell_wise
 from datacheck.rules.frames import failing
 from datacheck.scan.feature import Feature
 from datacheck.scan.values import EXTREMES
@@ -20,7 +20,7 @@ _EXACT_INTEGERS = 2.0**53
 
 
 def rules_of(name: str, field: Field, feature: Feature | None, size: int) -> Iterator[Rule]:
-    """Those that are row-wise. `feature` is None for one that was read but not audited."""
+    """pandera's own row-wise ones. `feature` is None for one that was read but not audited."""
 
     def rule(text: str, find: Callable[[Cells], Array], is_warning: bool = False) -> Rule:
         return Rule(text, partial(_in_cells, name, field, text, find, is_warning), (name,), True)
@@ -35,14 +35,14 @@ def rules_of(name: str, field: Field, feature: Feature | None, size: int) -> Ite
     if most < 1 and (feature is None or _most_gaps(feature) / size > most):
         text = f"max_missing {most:g}" if most else "not nullable"
         yield Rule(text, partial(_gaps, name, field, text), (name,), True, most * size + 1e-9)
-    for check in filter(is_row_wise, field.checks):
-        if not (feature and is_typed and _surely_passes(check, feature, field)):
+    for check in filter(is_cell_wise, field.checks):
+        if not (feature and is_typed and _surely_passes(check, feature)):
             yield rule(described(check), partial(_failing_cells, check), check.raise_warning)
 
 
-def _surely_passes(check: Any, feature: Feature, field: Field) -> bool:
+def _surely_passes(check: Any, feature: Feature) -> bool:
     """Give pandera values that stand for all: every distinct one, or an interval's two ends."""
-    if not builtin_name(check) or _most_gaps(feature) * (not check.ignore_na) or feature.infinite:
+    if feature.infinite or (_most_gaps(feature) and not check.ignore_na):
         return False
     if feature.kinds == {"text"} and feature.categories.counts is not None:
         words = [word.decode(errors="backslashreplace") for word in feature.categories.counts]
@@ -83,7 +83,7 @@ def _in_cells(
 
 
 def breach_at(cells: Cells, places: Array, name: str, rule: str, is_warning: bool) -> Breach:
-    value = cells.raw.iloc[places[0]]
+    value = cells.present.get(places[0], cells.raw.iloc[places[0]])
     seen = shortened(repr(value) if isinstance(value, str) else value, 40)
     seen = "no value" if cells.gaps[places[0]] else seen
     return Breach(name, rule, cells.samples(places), cells.cell(places[0]), seen, is_warning)
@@ -107,7 +107,7 @@ def _misshapen(
     if _fits(column.shape, wanted):
         return
     present = range(block.size) if column.missing is None else np.flatnonzero(~column.missing)
-    shapes = {int(row): () if column.is_text else column.sample(row).shape for row in present}
+    shapes = {int(row): () if column.is_text else column.sample(int(row)).shape for row in present}
     if rows := [row for row, shape in shapes.items() if not _fits(shape, wanted)]:
         yield Breach(name, rule, np.array(rows), seen=f"shape {list(shapes[rows[0]])}")
 

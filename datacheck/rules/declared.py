@@ -26,7 +26,7 @@ _LOWER = ("greater_than", "greater_than_or_equal_to", "in_range", "equal_to")
 _UPPER = ("less_than", "less_than_or_equal_to", "in_range", "equal_to")
 #: What holds for the lowest and the highest value holds for all.
 INTERVALS = frozenset({*_LOWER, *_UPPER})
-_ROW_WISE = INTERVALS | {
+_CELL_WISE = INTERVALS | {
     *("not_equal_to", "isin", "notin", "str_length"),
     *("str_matches", "str_contains", "str_startswith", "str_endswith"),
 }
@@ -38,8 +38,8 @@ def builtin_name(check: Any) -> str | None:
     return check._check_fn.__name__ if is_builtin else None
 
 
-def is_row_wise(check: Any) -> bool:
-    return bool(check.element_wise) or builtin_name(check) in _ROW_WISE
+def is_cell_wise(check: Any) -> bool:
+    return builtin_name(check) in _CELL_WISE
 
 
 @dataclass(frozen=True)
@@ -112,7 +112,7 @@ class Schema:
         if path is not None:
             given = functions.named(path) if functions.is_named(path) else file.read(Path(path))
         if isinstance(given, type) and issubclass(given, BaseModel):
-            given = given.to_schema()  # type: ignore[attr-defined]
+            given = given.to_schema()
         modules = {kind.__module__.rpartition(".")[0] for kind in type(given).__mro__}
         library = [
             each for each in ("pandas", "polars", "xarray") if f"pandera.api.{each}" in modules

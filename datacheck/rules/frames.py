@@ -21,7 +21,7 @@ def pandas_frame(block: Block, fields: Mapping[str, Field], raw: bool = False) -
         field = fields.get(name)
         cells = Cells.of(block, name, None if raw else field)
         values = cells.by_sample
-        if field and not raw and cells.is_scalar and not len(cells.misfits):
+        if field and not raw and cells.column.shape == () and not len(cells.misfits):
             values = _converted(values, field)
         columns[field.key if field and not field.says("regex") else name] = values
     return pd.DataFrame(columns, copy=False)
@@ -46,8 +46,8 @@ def polars_frame(block: Block, fields: Mapping[str, Field], raw: bool = False) -
 
     columns = []
     for name, values in pandas_frame(block, fields, raw).items():
-        if block.columns[name].shape in ((), (1,)):
-            series = pl.from_pandas(values)
+        if block.columns[name].shape == ():
+            series: Any = pl.from_pandas(values)
         else:
             series = pl.Series(name, [None if row is None else row.tolist() for row in values])
         if not raw and name in fields and fields[name].dtype.native is not None:

@@ -34,15 +34,10 @@ class Runner:
 
     def check(self, check: Any, name: str | None, block: Block) -> Iterator[Breach]:
         """Of one feature, or else across them."""
+        if name is not None and name not in block.columns:
+            return
+        rows = getattr(self, f"_on_{self.schema.library}")(check, name, block)
         cells = None if name is None else Cells.of(block, name, self.fields[name])
-        if self.schema.library == "pandas" and name and cells and not cells.is_scalar:
-            result = check(cells.full)
-            if not result.check_passed and len(places := _rows(result, cells.raw.index)):
-                yield breach_at(cells, places, name, described(check), check.raise_warning)
-                return
-            rows = None if result.check_passed else _NONE
-        else:
-            rows = getattr(self, f"_on_{self.schema.library}")(check, name, block)
         if rows is not None and len(rows) and name and cells and cells.is_scalar:
             yield breach_at(cells, rows, name, described(check), check.raise_warning)
         elif rows is not None:

@@ -2,25 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from copy import deepcopy
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from datacheck.arrays import Array
 from datacheck.rules import columns, grids
 from datacheck.rules.breach import Breach, Rule, described, shortened
-from datacheck.rules.cells import joined
-from datacheck.rules.declared import Field, Schema, is_row_wise
+from datacheck.rules.declared import Field, Schema, is_cell_wise
 from datacheck.rules.frames import pandas_frame
 from datacheck.rules.own import Runner, index_of, validated
+from datacheck.rules.reading import Reading
 from datacheck.scan.runner import Scan
 from datacheck.scan.split import Split
 from datacheck.sources.block import Block
-from datacheck.wording import listed, size_of
+from datacheck.wording import listed
 
 
 def fields_of(schema: Schema, scan: Scan, split: Split) -> list[tuple[str, Field]]:
@@ -30,7 +29,8 @@ def fields_of(schema: Schema, scan: Scan, split: Split) -> list[tuple[str, Field
 
 class Validation:
     def __init__(self, schema: Schema, scan: Scan, split: Split) -> None:
-        self.refusals: list[str] = []  #: why rules could not run
+        self._reading = Reading(split, scan.options.memory_limit)
+        self.refusals = self._reading.refusals
         self._schema, self._scan, self._split = schema, scan, split
         self._declared = fields_of(schema, scan, split)
         self._bound = [
@@ -45,12 +45,12 @@ class Validation:
         sources = [] if self._scan.dataset.is_cut else self._sources
         runner = Runner(self._schema, dict(self._bound), sources)
         if self._schema.is_opaque:
-            yield from self._whole([Rule("the schema", runner.everything, None, False)])
+            yield from self._reading.whole([Rule("the schema", runner.everything, None, False)])
             return
         yield from self._grid_layout() if self._schema.library == "xarray" else self._table_layout()
         rules = list(self._rules(runner))
-        yield from self._by_block([rule for rule in rules if rule.is_row_wise])
-        yield from self._whole([rule for rule in rules if not rule.is_row_wise])
+        yield from self._reading.by_block([rule for rule in rules if rule.is_row_wise])
+        yield from self._reading.whole([rule for rule in rules if not rule.is_row_wise])
 
     def _rules(self, runner: Runner) -> Iterator[Rule]:
         schema, split = self._schema, self._split
@@ -59,15 +59,18 @@ class Validation:
             if field.says("unique"):
                 apply = partial(runner.unique, (name,), field.says("report_duplicates"))
                 yield Rule(f"unique on {name}", apply, (name,), False)
-            for check in (check for check in field.checks if not is_row_wise(check)):
-                groups = check.groupby or ()
-                needs = None if callable(groups) else (name, *map(str, groups))
-                apply = partial(runner.check, check, name)
-                yield Rule(f"{described(check)} on {name}", apply, needs, False)
-        for check in schema.checks:
-            by_row = is_row_wise(check) and schema.library != "xarray"
-            apply = partial((replace(runner, sources=[]) if by_row else runner).check, check, None)
-            yield Rule(described(check), apply, None, by_row)
+        own = [(name, each) for name, field in self._bound for each in field.checks]
+        checks: list[tuple[str | None, Any]] = [each for each in own if not is_cell_wise(each[1])]
+        for subject, check in checks + [(None, check) for check in schema.checks]:
+            by_row = bool(check.element_wise) or is_cell_wise(check)
+            groups = check.groupby or ()
+            needs = None if subject is None or callable(groups) else (subject, *map(str, groups))
+            apply = partial(
+                (replace(runner, sources=[]) if by_row else runner).check, check, subject
+            )
+            yield Rule(
+                described(check) + (f" on {subject}" if subject else ""), apply, needs, by_row
+            )
         unique = [] if schema.is_lone else schema.says("unique") or []
         unique = [unique] if isinstance(unique, str) else unique
         for keys in unique if all(isinstance(each, list) for each in unique) else [unique]:
@@ -115,7 +118,7 @@ class Validation:
             frame = pandas_frame(block, {}).set_index(list(keys))
             return validated(native, frame, frame.index)
 
-        yield from self._whole([Rule("the index", apply, keys, False)])
+        yield from self._reading.whole([Rule("the index", apply, keys, False)])
 
     def _grid_layout(self) -> Iterator[Breach]:
         schema, split = self._schema, self._split
@@ -125,7 +128,8 @@ class Validation:
             name: np.broadcast_to(0.0, [split.size, *(side or 0 for side in feature.shape)])
             for name, feature in split.features.items()
         }
-        native, found = grids.layout_of(schema, fields), {}
+        native = grids.layout_of(schema, fields)
+        found: dict[object, Breach] = {}
         for data in list(grids.originals(self._sources)) or [
             grids.labelled(blanks, fields, schema)
         ]:
@@ -136,81 +140,3 @@ class Validation:
             for breach in validated(native, data if name is None else data[name]):
                 found.setdefault((breach.feature, breach.rule, breach.seen), breach)
         yield from found.values()
-
-    def _can_read_for(self, rules: Sequence[Rule]) -> bool:
-        if rules and not self._split.shards:
-            self.refusals.append(
-                f"{rules[0].name} needs a second read, which this data does not allow"
-            )
-        return bool(rules and self._split.shards)
-
-    def _by_block(self, rules: Sequence[Rule]) -> Iterator[Breach]:
-        if not self._can_read_for(rules):
-            return
-        found: list[list[Breach]] = [[] for _ in rules]
-        refused = {}
-        for start, results in self._split.revisit(partial(_apply_all, rules)):
-            for index, result in enumerate(results):
-                if isinstance(result, str):
-                    refused[index] = result
-                else:
-                    found[index] += [replace(b, samples=b.samples + start) for b in result]
-        self.refusals += refused.values()
-        for rule, breaches in zip(rules, found, strict=True):
-            if breaches:
-                samples = np.concatenate([breach.samples for breach in breaches])
-                if len(samples) > rule.allowance or not len(samples):
-                    yield replace(breaches[0], samples=samples)
-
-    def _whole(self, rules: Sequence[Rule]) -> Iterator[Breach]:
-        """Rules share one reading if their columns fit in memory together."""
-        if not self._can_read_for(rules):
-            return
-        needs = [rule.needs for rule in rules]
-        names = None if None in needs else {name for each in needs for name in each or ()}
-        limit, size, blocks = self._scan.options.memory_limit, 0, []
-        for _, block in self._split.revisit(partial(_copy, names)):
-            blocks.append(block)
-            arrays = (
-                a for column in block.columns.values() for a in (column.values, column.offsets)
-            )
-            if (size := size + sum(each.nbytes for each in arrays if each is not None)) > limit:
-                break
-        else:
-            whole = joined(blocks)
-            blocks.clear()
-            for result in _apply_all(rules, whole):
-                if isinstance(result, str):
-                    self.refusals.append(result)
-                else:
-                    yield from result
-            return
-        blocks.clear()
-        if len(set(needs)) > 1:
-            for each in dict.fromkeys(needs):
-                yield from self._whole([rule for rule in rules if rule.needs == each])
-            return
-        self.refusals.append(
-            f"whole columns are needed for {listed(rule.name for rule in rules)}, and those of "
-            f"{self._split.name} exceed {size_of(limit)}: raise --memory-limit"
-        )
-
-
-def _copy(names: set[str] | None, block: Block, _: Array) -> Block:
-    """A view would keep all of the reader's buffer."""
-    kept = {name: each for name, each in block.columns.items() if names is None or name in names}
-    return Block(deepcopy(kept), block.size)
-
-
-def _apply_all(rules: Sequence[Rule], block: Block, _: object = None) -> list[list[Breach] | str]:
-    """Each rule's breaches, or why it could not run."""
-    results: list[list[Breach] | str] = []
-    for rule in rules:
-        try:
-            needed = block
-            if rule.needs is not None and not rule.is_row_wise:
-                needed = Block({name: block.columns[name] for name in rule.needs}, block.size)
-            results.append(list(rule.apply(needed)))
-        except (Exception, SystemExit) as error:
-            results.append(f"{rule.name} raised {type(error).__name__}: {shortened(error)}")
-    return results

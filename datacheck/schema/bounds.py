@@ -15,6 +15,8 @@ DEPTH = 40
 _RISK = 0.001
 #: The least margin, as a share of the range. Real data has strays that no tail foretells.
 _MARGIN = 3.0
+#: In a column that is nearly constant, fewer other values than this foretell nothing.
+_FEWEST = 20
 #: A limit this many ranges away would say nothing.
 _USELESS = 1e6
 #: Where the values of fractions, percentages, pixels and amounts stop.
@@ -72,7 +74,7 @@ def _limit(top: Array, bottom: Array, odds: float, is_whole: bool, walls: list[f
             return wall
     # Hill's estimate of the tail's weight, and the Pareto law's predictive limit given its doubt.
     distances = top[top > base] - base
-    if len(distances) < (2 if is_whole else 4):
+    if len(distances) < min(len(top), _FEWEST):
         return math.inf
     weight = np.log(distances / distances[-1]).sum() * _heaviness(top - bottom)
     margin = reach * np.expm1(weight * (odds ** (1 / (len(distances) - 1)) - 1)) + 2 * is_whole

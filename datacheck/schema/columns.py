@@ -77,8 +77,8 @@ class Evidence:
         feature = self.feature
         if not feature.missing.count:
             return {"nullable": self.is_nullable and not self.is_label}
-        is_column = feature.shape in ((), (1,)) or not feature.kinds
-        if self.is_label or not is_column or feature.non_finite.count > feature.infinite:
+        # Nullable would let in NaN and masked cells too.
+        if self.is_label or feature.masked.count or feature.non_finite.count > feature.infinite:
             self.notes.append(f"{counted(feature.missing.count, 'sample')} with no value")
             return {"nullable": False}
         share = max(most_missing(part.missing.count / part.size, part.size) for part in self.parts)

@@ -10,20 +10,24 @@ from typing import Any
 import numpy as np
 
 from datacheck.arrays import Array
-from datacheck.auditing import given_splits, scan_and_report
+from datacheck.auditing import chosen_checks, given_splits, report_of
 from datacheck.checks.fill_values import holds, proven
 from datacheck.config import Config
 from datacheck.errors import UsageError
 from datacheck.options import Options
+from datacheck.reports.progress import progress_on_terminal
 from datacheck.scan.feature import Feature, void_cells
+from datacheck.scan.plan import Plan
 from datacheck.scan.runner import Scan
 from datacheck.schema.bounds import Tails
 from datacheck.schema.columns import Evidence
 from datacheck.schema.text import Inferred
 from datacheck.sources.block import Block, Column
+from datacheck.sources.dataset import Dataset
 
 Placeholders = Mapping[str, Mapping[float, Array]]
 _FAULTS = ("unreadable-data", "split-mismatch")
+_TAILS = "tails"
 
 
 def infer(
@@ -42,15 +46,19 @@ def infer(
 
 
 def run_inference(given: Mapping[str | None, object], options: Mapping[str, Any]) -> Inferred:
-    own = {"schema": None, "select": _FAULTS, "ignore": None}
-    scan, report = scan_and_report(given, Options.parse({**options, **own}), [])
+    if not given:
+        raise UsageError("there is no data: give a path, or name one in datacheck.toml")
+    parsed = Options.parse({**options, "schema": None, "select": _FAULTS, "ignore": None})
+    checks = chosen_checks(parsed, [])
+    measures = {name: check.measure for name, check in checks.items() if hasattr(check, "measure")}
+    with progress_on_terminal() as progress:
+        scan = Scan.of(Dataset.open(given, parsed), parsed, measures | {_TAILS: _measure}, progress)
     try:
         if not (samples := sum(split.size for split in scan.splits.values())):
             raise UsageError("no sample could be read, so there is nothing to infer a schema from")
-        if not report.is_complete:
-            reasons = (each.reason for each in report.checks.values() if each.status == "crashed")
-            if reason := next(reasons, None):
-                raise UsageError(f"the splits could not be compared: {reason}")
+        report = report_of(scan, checks, [], "inference does not need it")
+        if crashes := [each.reason for each in report.checks.values() if each.status == "crashed"]:
+            raise UsageError(f"the splits could not be compared: {crashes[0]}")
         errors = [each for each in report.findings if each.severity == "error"]
         left_out = [f"{each.subject}: {each.message}" for each in errors]
         # Where splits disagree, the training split says what is normal.
@@ -63,6 +71,7 @@ def run_inference(given: Mapping[str | None, object], options: Mapping[str, Any]
         for evidence in (found := _evidence(scan, odd)):
             columns[evidence.name] = evidence.rules(len(found))
             left_out += [f"{evidence.name}: {note}" for note in evidence.notes]
+        scan.dataset.require_unchanged()
         return Inferred(columns, left_out, samples)
     finally:
         scan.close()
@@ -81,10 +90,15 @@ def _evidence(scan: Scan, odd: set[tuple[str | None, str | None]]) -> list[Evide
         }
         for name, feature in own.items():
             features.setdefault(name, []).append(feature)
-        numbers = [name for name, feature in own.items() if feature.kinds == {"number"}]
-        for _, found in split.revisit(partial(_tails, numbers, placeholders)) if numbers else ():
-            for name, each in found.items():
-                tails.setdefault(name, []).append(each)
+        # Placeholders are known only after the scan, so their features are read again.
+        spoilt = own.keys() & placeholders.keys()
+        again = split.revisit(partial(_sound_tails, placeholders)) if spoilt else ()
+        for names, blocks in (
+            (own.keys() - spoilt, split.measured(_TAILS)),
+            (spoilt, [found for _, found in again]),
+        ):
+            for name in names:
+                tails.setdefault(name, []).extend(each[name] for each in blocks if name in each)
     return [
         Evidence(
             name,
@@ -100,13 +114,15 @@ def _evidence(scan: Scan, odd: set[tuple[str | None, str | None]]) -> list[Evide
     ]
 
 
-def _tails(
-    names: list[str], placeholders: Placeholders, block: Block, _: Array
-) -> dict[str, Tails]:
+def _measure(block: Block, plan: Plan) -> dict[str, Tails]:
+    return _sound_tails({name: {} for name in block.columns if plan.is_audited(name)}, block)
+
+
+def _sound_tails(placeholders: Placeholders, block: Block, _: object = None) -> dict[str, Tails]:
     return {
-        name: Tails.of(*_extremes(block.columns[name], placeholders.get(name, {})))
-        for name in names
-        if name in block.columns and block.columns[name].kind == "number"
+        name: Tails.of(*_extremes(column, placeholders[name]))
+        for name, column in block.columns.items()
+        if name in placeholders and column.kind == "number"
     }
 
 

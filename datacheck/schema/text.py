@@ -16,7 +16,7 @@ _HEADING = """\
 """
 
 
-class _Dumper(yaml.SafeDumper):
+class _Dumper(yaml.SafeDumper):  # type: ignore[misc]
     def ignore_aliases(self, data: Any) -> bool:
         return True
 
@@ -49,10 +49,13 @@ class Inferred:
             "columns": self.columns,
         }
         notes = "".join(f"# - {printable(note)}\n" for note in self.left_out)
+        body: str = yaml.dump(
+            content, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=96
+        )
         return (
             _HEADING.format(samples=self.samples)
             + (f"# Left out:\n{notes}" if notes else "")
-            + yaml.dump(content, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=96)
+            + body
         )
 
     def write(self, path: str | os.PathLike[str]) -> None:

@@ -13,6 +13,9 @@ import xarray as xr
 from pandera.config import config_context
 
 import datacheck
+from datacheck.auditing import scan_and_report
+from datacheck.checks import Skipped, catalogue
+from datacheck.options import Options
 from datacheck.scan.split import Split
 from tests.findings import errors, found, mended, only
 
@@ -230,6 +233,25 @@ def test_columns_that_are_unique_together():
     frame = pd.DataFrame({"a": [1, 1, 2, 1], "b": list("xyxx")})
 
     assert broken(frame, pa.DataFrameSchema(unique=["a", "b"])) == {None: [0, 3]}
+
+
+@pytest.mark.parametrize(
+    "check",
+    [pa.Check(lambda cell: len(cell) > 1, element_wise=True), pa.Check(lambda s: s.map(len) > 1)],
+)
+def test_a_users_own_check_sees_a_list_whole(check):
+    frame = pd.DataFrame({"path": [[1, 2], [3], [4, 5, 6]]})
+
+    assert broken(frame, table(path=pa.Column(checks=check))) == {"path": [1]}
+
+
+def test_data_that_cannot_be_read_again_is_no_pass(spoilt):
+    scan, _ = scan_and_report({None: spoilt}, Options(schema=Weather, select=("non-finite",)), [])
+    scan.training.shards = []
+
+    with pytest.raises(Skipped, match="second read") as skipped:
+        list(catalogue()["schema"].judge(scan))
+    assert skipped.value.required
 
 
 def test_an_index_is_checked_and_given_to_checks(weather, tmp_path):

@@ -44,7 +44,7 @@ def test_fit_refuses_gaps_that_the_schema_allows(model, written):
     x[5, 0] = np.nan
     schema = written("columns: {.*: {regex: true, nullable: true}}")
 
-    with pytest.raises(datacheck.AuditFailed, match="missing-values|non-finite"):
+    with pytest.raises(datacheck.AuditFailed, match=r"missing-values|non-finite"):
         datacheck.fit(model, pd.DataFrame(x), y, schema=schema, verbose=0)
 
 
