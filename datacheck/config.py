@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from datacheck.errors import UsageError, unknown
-from datacheck.options import Options, PathText
+from datacheck.options import Options, PathText, is_address
 from datacheck.waivers import Waiver
 
 VERSION = 1
@@ -111,8 +111,10 @@ def _paths(key: str, value: Any, folder: Path) -> list[str]:
     paths = [value] if isinstance(value, str) else value
     if not isinstance(paths, list) or not paths or not all(isinstance(each, str) for each in paths):
         raise UsageError(f"{key} must be a path or a list of paths")
+    return [PathText(path if is_address(path) else _beside(folder, path)) for path in paths]
+
+
+def _beside(folder: Path, given: str) -> Path:
+    path = Path(given).expanduser()
     # Brackets in the config's own folder are not part of a pattern.
-    return [
-        PathText((folder if (folder / path).exists() else Path(glob.escape(str(folder)))) / path)
-        for path in (Path(path).expanduser() for path in paths)
-    ]
+    return (folder if (folder / path).exists() else Path(glob.escape(str(folder)))) / path

@@ -18,6 +18,11 @@ class PathText(str):
     """Text that is surely a path. In Python, a list of plain strings may be text samples."""
 
 
+def is_address(path: str) -> bool:
+    """Such as `s3://bucket/data` or `https://host/data.csv`."""
+    return re.match(r"[A-Za-z][\w+.-]+://", path) is not None
+
+
 def name(value: Any) -> str:
     if isinstance(value, bool) or not (isinstance(value, str) or hasattr(value, "__index__")):
         raise ValueError("a name")

@@ -5,8 +5,8 @@ square kilometres. A model that is labelled from those frames learns to forecast
 
 **What it finds.** Frames in which false echo covers 2,000 km² or more and is most of the echo. With
 `--watch`, also the frames where the watched pixels show rain only through false echo, and a watched
-pixel that is lit in most dry frames. Environment Canada's GIFs and ODIM's polar scans are recognised.
-Other frames must be whole-numbered levels, with 0 for no echo, and need `--station`.
+pixel that is lit in most dry frames. Environment Canada's GIFs and ODIM's polar scans are
+recognised. Other frames must be whole-numbered levels, with 0 for no echo, and need `--station`.
 
 **When to waive it.** You study the false echo itself.
 """

@@ -40,8 +40,8 @@ class Inventory:
                 counts[file] += length
             own: list[Part] = []
             for source in scan.dataset.splits[name]:
-                if not source.files:
-                    raise UsageError("only files can be copied: save this data first")
+                if not source.files or source.is_remote:
+                    raise UsageError("only local files can be copied: save this data first")
                 paths = {str(file.path): file.path for file in source.files}
                 sizes = {paths[file]: size for file, size in counts.items() if file in paths}
                 own += parts_of(source, sizes, scan.options)

@@ -11,12 +11,13 @@ from functools import partial
 from itertools import accumulate
 
 from datacheck.errors import UsageError
-from datacheck.options import Options
+from datacheck.options import Options, is_address
 from datacheck.sources import live
 from datacheck.sources.block import Block
 from datacheck.sources.discovery import as_paths, open_paths
 from datacheck.sources.loader_facts import LoaderFacts
 from datacheck.sources.parts import open_object
+from datacheck.sources.remote import Downloads
 from datacheck.sources.source import Damage, Shard, Source, read_shard
 from datacheck.sources.splits import SPLITS
 
@@ -32,11 +33,19 @@ class Dataset:
         """From paths, objects or sources by split. What is under None may name its own splits."""
         splits: dict[str, list[Source]] = {}
         passed_over: dict[str, str] = {}
+        downloads = None
         for split, data in given.items():
             if isinstance(data, Source):
                 sources = [data]
             elif live.names_functions(paths := as_paths(data)):
                 sources = live.open_live(paths, options)
+            elif paths is not None and any(map(is_address, paths)):
+                if options.scheduler:
+                    raise UsageError(
+                        "a scheduler's workers read files, not addresses: mount the store"
+                    )
+                downloads = downloads or Downloads()
+                sources = _open_addresses(paths, options, split, passed_over, downloads)
             elif paths is not None:
                 # A cluster's workers have working folders of their own.
                 paths = [*map(os.path.abspath, paths)] if options.scheduler else paths
@@ -51,7 +60,11 @@ class Dataset:
         for name, sources in splits.items():
             if len(sources) > 1 and any(source.loader for source in sources):
                 raise UsageError(f"{name} has a loader and other data: give each its own split")
-        dataset = cls({name: splits[name] for name in SPLITS if name in splits}, passed_over)
+        splits = _by_one_rule({name: splits[name] for name in SPLITS if name in splits})
+        if downloads:
+            splits = {name: [*map(downloads.source, splits[name])] for name in splits}
+            passed_over = downloads.notes(passed_over)
+        dataset = cls(splits, passed_over)
         return dataset.cut(options) if options.validation_split else dataset
 
     @property
@@ -96,6 +109,34 @@ class Dataset:
             "val": [replace(source, shards=tail)],
         }
         return Dataset(parts | {name: self.splits[name] for name in others}, self.strays, True)
+
+
+def _open_addresses(
+    paths: list[str],
+    options: Options,
+    split: str | None,
+    passed_over: dict[str, str],
+    downloads: Downloads,
+) -> list[Source]:
+    local = [downloads.fetch(path) if is_address(path) else path for path in paths]
+    try:
+        return open_paths(local, options, split, passed_over)
+    except UsageError as error:
+        raise UsageError(downloads.named(str(error))) from None
+
+
+def _by_one_rule(splits: dict[str, list[Source]]) -> dict[str, list[Source]]:
+    """Alone, a small split could be read otherwise than a large one, and then not be compared."""
+    sources = [source for sources in splits.values() for source in sources]
+    sources.sort(key=lambda source: -sum(file.size for file in source.files))
+
+    def settled(source: Source) -> Source:
+        guesses = [each.guess for each in sources if type(each.guess) is type(source.guess)]
+        if source.reconsider is not None and len(guesses) > 1:
+            source = replace(source.reconsider(guesses), split=source.split, files=source.files)
+        return replace(source, guess=None, reconsider=None)
+
+    return {name: [*map(settled, sources)] for name, sources in splits.items()}
 
 
 def _count(shard: Shard) -> int:

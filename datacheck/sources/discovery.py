@@ -37,6 +37,8 @@ def as_paths(data: object) -> list[str] | None:
     looks_like_path = len(paths) == 1 or all(
         re.fullmatch(r"\S*(/\S*|\.\w+)", path) for path in paths
     )
+    if len(paths) > 1 and not any(isinstance(item, PathText | os.PathLike) for item in data):
+        looks_like_path &= not any(path.startswith(("http:", "https:")) for path in paths)
     is_text = not looks_like_path and not any(
         isinstance(item, PathText | os.PathLike) for item in data
     )

@@ -1,12 +1,16 @@
 """A file on its way to a reader, and how well a format matches it."""
 
 import errno
+import os
 import stat
 from dataclasses import dataclass, field
 from enum import IntEnum
 from pathlib import Path
 
 HEAD_BYTES = 4096
+
+#: A folder with one of these is a Zarr store.
+STORE_MARKERS = ("zarr.json", ".zgroup", ".zarray")
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,10 +20,15 @@ class File:
     modified: int  #: in nanoseconds
     folders: tuple[str, ...] = ()  #: between the split's own folder and the file
     kept_head: bytes | None = field(default=None, repr=False)
+    is_store: bool = False  #: a folder that is read as one file
 
     @classmethod
     def at(cls, path: Path, folders: tuple[str, ...] = ()) -> "File":
         status = path.stat()
+        if stat.S_ISDIR(status.st_mode) and is_store(path):
+            parts = [part.stat() for part in path.rglob("*") if part.is_file()]
+            modified = max((part.st_mtime_ns for part in parts), default=0)
+            return cls(path, sum(part.st_size for part in parts), modified, folders, b"", True)
         # Opening a pipe would wait for ever, and it could not be read twice.
         if not stat.S_ISREG(status.st_mode):
             raise OSError(errno.EINVAL, "it is not a plain file that can be read")
@@ -32,10 +41,18 @@ class File:
 
     def has_changed(self) -> bool:
         try:
+            if self.is_store:
+                return File.at(self.path, self.folders) != self
             status = self.path.stat()
         except OSError:
             return True
         return (status.st_size, status.st_mtime_ns) != (self.size, self.modified)
+
+
+def is_store(path: Path) -> bool:
+    if any(os.path.exists(path / marker) for marker in STORE_MARKERS):  # noqa: PTH110 (no error)
+        return True
+    return path.suffix.lower() == ".zarr" and path.is_dir()
 
 
 def _head_of(path: Path) -> bytes:

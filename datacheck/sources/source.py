@@ -47,6 +47,11 @@ class Source:
     stored: Sequence[tuple[Any, Options]] = ()
     #: A pandas or xarray object, whose index, coordinates and attributes a schema may speak of.
     original: Any = field(default=None, compare=False, repr=False)
+    #: What the reader had to guess, where the splits must not be guessed differently.
+    guess: Any = None
+    #: Reads the data again, given every split's guess of the same type, the largest split first.
+    reconsider: "Callable[[list[Any]], Source] | None" = field(default=None, repr=False)
+    is_remote: bool = False  #: `files` are temporary copies
 
 
 def read_shard(shard: Shard) -> Iterator[Block | Damage]:

@@ -8,6 +8,7 @@ from functools import cache
 from pathlib import Path
 
 from datacheck.errors import UsageError
+from datacheck.sources.file import is_store
 from datacheck.sources.splits import split_of
 
 
@@ -34,8 +35,8 @@ def entries_under(path: str, passed_over: dict[str, str]) -> list[Entry]:
             top = top.parent
     if not files:
         raise UsageError(f"there are no files in {path}")
-    if top.is_file():
-        return [Entry(path, split_of(top.name)[0], (), is_named=True)]
+    if top.is_file() or (files == [path] and is_store(top)):
+        return [Entry(path, split_of(top.absolute().name)[0], (), is_named=True)]
 
     depth = len(top.parts)
     below = sorted((Path(file).parts[depth:], file) for file in files)
@@ -69,7 +70,7 @@ def _is_split_word(name: str) -> bool:
 def _files_in(
     path: str, passed_over: dict[str, str], above: tuple[Path, ...] = ()
 ) -> Iterator[str]:
-    if not Path(path).is_dir():
+    if not Path(path).is_dir() or is_store(Path(path)):
         yield path
         return
     real = Path(path).resolve()

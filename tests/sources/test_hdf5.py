@@ -163,7 +163,7 @@ def test_an_empty_file_and_a_vast_sample_are_damage(tmp_path):
     path = write(tmp_path / "a.h5", {})
     assert [damage.problem for damage in read_files(grids, path).damage] == ["it holds no arrays"]
     with h5py.File(path, "w") as file:
-        file.create_dataset("x", (2, 10**6, 10**6), "f4", chunks=(1, 100, 100))
+        file.create_dataset("x", (2, 40_000, 40_000), "f4", chunks=(1, 100, 100))
     [damage] = read_files(grids, path).damage
     assert "limit is 4 GiB" in damage.problem
 

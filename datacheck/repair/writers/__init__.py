@@ -28,7 +28,9 @@ _MODULES = {
 def parts_of(source: Source, sizes: Mapping[Path, int], options: Options) -> list[Part]:
     """In reading order. `sizes` has the number of samples that the scan found in each file."""
     named = (module for start, module in _MODULES.items() if source.format.startswith(start))
-    module = "arrays" if source.stored else next(named, None)
+    module = (
+        "arrays" if source.stored and not source.format.startswith("Zarr") else next(named, None)
+    )
     if module is None:
         raise UsageError(f"datacheck reads {source.format}, but cannot write it")
     parts: list[Part] = import_module(f"{__name__}.{module}").parts(source, sizes, options)

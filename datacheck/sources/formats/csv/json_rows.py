@@ -21,7 +21,9 @@ CAUSE = "A write that was cut short, or JSON that is not one object per line."
 class JsonLines(Parser):
     def parse(self, piece: Piece, as_text: Collection[str]) -> Rows:
         data = piece.data.removeprefix("\ufeff".encode()).rstrip()
-        if _depth(data) <= MAX_NESTING:
+        # Arrow would take a line of `null` for a row.
+        are_objects = data.startswith(b"{") and data.count(b"\n{") == data.count(b"\n")
+        if are_objects and _depth(data) <= MAX_NESTING:
             with suppress(pa.ArrowException):
                 table = _table(data, as_text)
                 table.validate(full=True)

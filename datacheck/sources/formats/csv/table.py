@@ -7,10 +7,10 @@ parsed is kept while it is small. The rest is parsed again by its shard.
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
@@ -23,7 +23,8 @@ from datacheck.sources.block import Block
 from datacheck.sources.formats.csv.parser import LISTED_FAULTS, Parser, Rows
 from datacheck.sources.formats.csv.readings import Reading, native_readings, vocabulary
 from datacheck.sources.formats.csv.tally import Tally
-from datacheck.sources.formats.csv.text import Piece
+from datacheck.sources.formats.csv.text import Kept, Piece
+from datacheck.sources.formats.csv.types import Types
 from datacheck.sources.source import Damage, Shard, Source
 
 KEPT_BYTES = 256 << 20
@@ -31,18 +32,32 @@ KEPT_BYTES = 256 << 20
 Span = tuple[int, int, int]  #: a piece's line, offset and size
 
 
-def read_tables(format: str, parsers: Iterable[Parser | Damage], options: Options) -> Source:
+def read_tables(
+    format: str,
+    parsers: Iterable[Parser | Damage],
+    options: Options,
+    left_out: Mapping[str, str] | None = None,
+) -> Source:
     files = list(parsers)
     readable = [file for file in files if isinstance(file, Parser)]
-    survey = _Survey()
+    survey = _Survey(room=0 if options.scheduler else KEPT_BYTES)
     survey.run(readable, options.threads)
-
-    passed_over, chosen = {}, {}
     decimal = "," if any(parser.decimal == "," for parser in readable) else "."
-    for name, tally in survey.tallies.items():
-        chosen[name], surprise = tally.choose(decimal)
-        if surprise:
-            passed_over[f"the values in column {name}"] = surprise
+    own = Types.of(survey.tallies, decimal)
+
+    def typed(splits: list[Types]) -> Source:
+        source = _source(format, files, survey, own.agreed(splits), options)
+        return replace(source, passed_over={**(left_out or {}), **source.passed_over})
+
+    return replace(typed([own]), guess=own, reconsider=typed)
+
+
+def _source(
+    format: str, files: list[Parser | Damage], survey: _Survey, types: Types, options: Options
+) -> Source:
+    readable = [file for file in files if isinstance(file, Parser)]
+    chosen = types.readings
+    passed_over = {f"the values in column {name}": why for name, why in types.surprises.items()}
     nested = {name: tally.nested for name, tally in survey.tallies.items() if tally.is_nested}
 
     shards: list[Shard] = []
@@ -68,6 +83,7 @@ def read_tables(format: str, parsers: Iterable[Parser | Damage], options: Option
 
 @dataclass
 class _Survey:
+    room: int  #: for parsed rows, in bytes
     tallies: dict[str, Tally] = field(default_factory=dict)
     parts: dict[int, list[tuple[Span, Rows | None] | Damage]] = field(default_factory=dict)
     parsed_bytes: int = 0
@@ -96,7 +112,7 @@ class _Survey:
         for name, tally in tallies.items():
             self.tallies[name] = self.tallies[name].merge(tally) if name in self.tallies else tally
         self.parsed_bytes += rows.table.get_total_buffer_size()
-        kept = rows if self.parsed_bytes <= KEPT_BYTES else None
+        kept = rows if self.parsed_bytes <= self.room else None
         span = (piece.line, piece.offset, len(piece.data))
         self.parts.setdefault(id(parser), []).append((span, kept))
 
@@ -133,7 +149,9 @@ class _Plan:
         if not (ready or self.parser.text.seekable):
             return [self._read_all]
         return [
-            partial(iter, [part]) if isinstance(part, Damage) else partial(self._read, *part)
+            partial(iter, [part])
+            if isinstance(part, Damage)
+            else partial(self._read, part[0], Kept(part[1]))
             for part in parts
         ]
 
@@ -141,10 +159,17 @@ class _Plan:
         for piece in self.parser.pieces():
             yield from [piece] if isinstance(piece, Damage) else self._blocks(self._parse(piece))
 
-    def _read(self, span: Span, rows: Rows | None) -> Iterator[Block | Damage]:
+    def _read(self, span: Span, kept: Kept[Rows]) -> Iterator[Block | Damage]:
+        rows = kept.value
         if rows is None or not self._is_usable(rows):
-            rows = self._parse(self.parser.text.piece(*span))
+            rows = self._parse(self._piece(span))
         return self._blocks(rows)
+
+    def _piece(self, span: Span) -> Piece:
+        if self.parser.text.seekable:
+            return self.parser.text.piece(*span)
+        pieces = (each for each in self.parser.pieces() if isinstance(each, Piece))
+        return next(piece for piece in pieces if piece.offset == span[1])
 
     def _parse(self, piece: Piece) -> Rows:
         text = {name for name, reading in self.readings.items() if not reading} - set(self.nested)

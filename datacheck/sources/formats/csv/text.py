@@ -7,11 +7,11 @@ import gzip
 import io
 import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import IO, cast
+from typing import IO, Generic, TypeVar, cast
 
 from datacheck.errors import UsageError
 from datacheck.sources.file import HEAD_BYTES, File
@@ -25,6 +25,18 @@ MAX_LINE_BYTES = 256 << 20
 WINDOWS_ENCODINGS = ["cp1252", "cp1251", "cp932", "gb18030", "cp949"]
 WIDE_ENCODINGS = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
 READ_ERRORS = (OSError, EOFError, zlib.error, UnicodeError)
+
+Value = TypeVar("Value")
+
+
+@dataclass
+class Kept(Generic[Value]):
+    """What is costly to make again, yet too large to send to another process."""
+
+    value: Value | None = None
+
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        return Kept, ()
 
 
 @dataclass(frozen=True)
@@ -40,7 +52,8 @@ class Text:
     compressed: bool = False
     encoding: str = "utf-8"
     seekable: bool = False  #: the stored bytes need no decoding, so a piece can be read alone
-    content: bytes | None = None  #: for text that was made in memory
+    content: Callable[[], bytes] | None = None  #: makes text that is not stored as such
+    made: Kept[bytes] = field(default_factory=Kept, compare=False)
 
     @classmethod
     def of(cls, file: File, encoding: str | None) -> Text:
@@ -89,7 +102,8 @@ class Text:
 
     def _open(self) -> IO[bytes]:
         if self.content is not None:
-            return io.BytesIO(self.content)
+            self.made.value = self.made.value or self.content()
+            return io.BytesIO(self.made.value)
         return cast(IO[bytes], gzip.open(self.path)) if self.compressed else self.path.open("rb")
 
     def _decoded(self) -> Iterator[bytes]:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from math import prod
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -13,9 +13,15 @@ from datacheck.arrays import Array
 from datacheck.radar.polar import Lowest
 from datacheck.sources.source import Damage
 
+if TYPE_CHECKING:
+    from datacheck.sources.formats.grids.precedent import Precedent
+
 #: `read(axis, start, stop)` gives that range of one axis, decoded and masked. Axis 0 of a scalar
 #: gives the scalar.
 Read = Callable[[int, int, int], Array]
+
+#: A chunk is unpacked whole, so a larger one is refused.
+MAX_CHUNK_BYTES = 4 << 30
 
 
 class Unreadable(Exception):
@@ -77,6 +83,7 @@ class Catalogue:
     first_axis: bool = False  #: samples run along the first axis unless a better one is named
     has_splits: bool = True  #: whether names such as `x_train` may give splits
     sequential: bool = False  #: arrays can be read only once, from start to end
+    precedent: "Precedent | None" = None  #: how the other splits are read
     passed_over: dict[str, str] = field(default_factory=dict)
     damage: list[Damage] = field(default_factory=list)
 
@@ -88,6 +95,15 @@ class Stored:
     path: str
     size: int
     open: Callable[[], AbstractContextManager[Catalogue]]
+
+
+def require_small_chunks(name: str, chunks: tuple[int, ...] | None, dtype: np.dtype[Any]) -> None:
+    if chunks and (size := prod(chunks) * dtype.itemsize) > MAX_CHUNK_BYTES:
+        raise Unreadable(
+            f"a chunk of {name} has {size:,} bytes, and the limit is {MAX_CHUNK_BYTES >> 30} GiB",
+            cause="A chunk is unpacked whole, however little of it is read.",
+            fix="Save it in smaller chunks.",
+        )
 
 
 def unnamed_dims(rank: int) -> tuple[str, ...]:

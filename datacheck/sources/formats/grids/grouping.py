@@ -1,7 +1,7 @@
 """Sort a file's variables by what their names say: into splits, and into runs of samples."""
 
 import re
-from collections.abc import Container
+from collections.abc import Container, Set
 
 from datacheck.sources.formats.grids.catalogue import Named, Variable, is_unnamed
 from datacheck.sources.formats.grids.roles import INPUTS, LABEL
@@ -52,6 +52,19 @@ def runs_in(members: Named, sides: Container[Variable]) -> list[Named]:
     return [members] if not runs or (len(rows) == 1 and rows <= lengths) else runs
 
 
+def runs_named(members: Named, sides: Container[Variable], names: Set[str]) -> list[Named]:
+    """Runs that have these features, as another split's do, however few they are."""
+    data = {name: variable for name, variable in members.items() if variable not in sides}
+    depths = range(1, max((name.count("/") for name in data), default=0) + 1)
+    ways = [[members], _by_number(members), *(_by_group(members, depth) for depth in depths)]
+    if all(len(v.dims) > 1 and all(map(is_unnamed, v.dims)) for v in data.values()):
+        ways.append([{"x": variable} for variable in data.values()])
+    for runs in ways:
+        if runs and all(names == {name for name in run if run[name] not in sides} for run in runs):
+            return runs
+    return []
+
+
 def _differ_only_in_length(data: Named) -> bool:
     """As `cats` and `dogs` do. Inputs and targets that do so are out of step instead."""
     return (
@@ -69,13 +82,17 @@ def _like_groups(members: Named, data: Named, largest: str) -> list[Named]:
         paths = (name.split("/") for name in data)
         like = {"/".join(path[:depth]) for path in paths if path[depth:] == tail}
         if len(like) > 2 or (len(like) == 2 and len(set(map(_unnumbered, like))) == 1):
-            groups: dict[str, Named] = {}
-            for name, variable in members.items():
-                path = name.split("/")
-                if (group := "/".join(path[:depth])) in like:
-                    groups.setdefault(group, {})["/".join(path[depth:])] = variable
-            return [groups[group] for group in sorted(groups, key=_numbers)]
+            inside = {n: v for n, v in members.items() if "/".join(n.split("/")[:depth]) in like}
+            return _by_group(inside, depth)
     return []
+
+
+def _by_group(members: Named, depth: int) -> list[Named]:
+    groups: dict[str, Named] = {}
+    for name, variable in members.items():
+        if (path := name.split("/"))[depth:]:
+            groups.setdefault("/".join(path[:depth]), {})["/".join(path[depth:])] = variable
+    return [groups[group] for group in sorted(groups, key=_numbers)]
 
 
 def _numbered_arrays(members: Named, data: Named, largest: str) -> list[Named]:
@@ -84,11 +101,20 @@ def _numbered_arrays(members: Named, data: Named, largest: str) -> list[Named]:
     is_table = len(set(shapes)) == 1 and len(shapes[0]) == 1
     if len(shapes) < _MANY_ARRAYS or is_table or not all(map(is_unnamed, data[largest].dims)):
         return []
+    return _by_number(members)
+
+
+def _by_number(members: Named) -> list[Named]:
     runs: dict[tuple[int, ...], Named] = {}
     for name, variable in members.items():
         if numbers := _numbers(name):
-            runs.setdefault(numbers, {})[_unnumbered(name) or "x"] = variable
+            runs.setdefault(numbers, {})[run_name(name)] = variable
     return [runs[numbers] for numbers in sorted(runs)]
+
+
+def run_name(name: str) -> str:
+    """The feature that a numbered array belongs to. `np.savez` makes up the name `arr`."""
+    return "x" if _unnumbered(name) in ("", "arr") else _unnumbered(name)
 
 
 def _unnumbered(name: str) -> str:

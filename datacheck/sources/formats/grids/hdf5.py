@@ -21,6 +21,7 @@ from datacheck.sources.formats.grids.catalogue import (
     Unreadable,
     Variable,
     damage_from,
+    require_small_chunks,
     unnamed_dims,
 )
 from datacheck.sources.formats.grids.cf import attribute, decoded
@@ -132,6 +133,7 @@ def _datasets(
             elif isinstance(member, h5py.Dataset):
                 if member.is_virtual or member.external:
                     raise Unreadable(f"{name} is stored in other files", None, **_ELSEWHERE)
+                require_small_chunks(name, member.chunks, member.dtype)
                 if member.shape is None or h5py.check_ref_dtype(member.dtype):
                     catalogue.passed_over[name] = "bookkeeping"
                 else:

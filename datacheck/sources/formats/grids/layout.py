@@ -1,11 +1,13 @@
 """Choose the features of a catalogue, and say why the other variables are passed over."""
 
-from dataclasses import dataclass, field
+from collections.abc import Container
+from dataclasses import dataclass, field, replace
 
 from datacheck.options import Options
 from datacheck.sources.formats.grids import sample_axis
 from datacheck.sources.formats.grids.catalogue import Catalogue, Named, Variable, is_unnamed
-from datacheck.sources.formats.grids.grouping import runs_in, splits_in
+from datacheck.sources.formats.grids.grouping import runs_in, runs_named, splits_in
+from datacheck.sources.formats.grids.precedent import Precedent
 from datacheck.sources.formats.grids.roles import INPUTS, LABEL, side_roles
 
 _SMALLEST_GRID = 1 / 64  # of the main grid's cells: a coarser band is data, a histogram is not
@@ -30,6 +32,14 @@ class Table:
     def size(self) -> int:
         return min(self.lengths.values(), default=1)
 
+    @property
+    def cells(self) -> int:
+        return sum(variable.size for variable in self.features.values())
+
+    @property
+    def precedent(self) -> Precedent:
+        return Precedent.of(self.features, self.axes)
+
 
 @dataclass
 class Layout:
@@ -38,43 +48,72 @@ class Layout:
 
 
 def lay_out(catalogue: Catalogue, options: Options) -> Layout:
-    layout = Layout()
     sides = side_roles(catalogue.variables)
-    reasons = dict(sides)
-    asked = {*options.features, options.label, options.group, options.time}
     splits: dict[str | None, Named] = {None: {v.name: v for v in catalogue.variables}}
     if catalogue.has_splits:
         splits = splits_in(catalogue.variables, sides)
-    for split, members in splits.items():
-        names_a_member = any("/" in name for name in asked.intersection(members) if name)
-        runs = [members] if names_a_member else runs_in(members, sides)
-        data = [{name: v for name, v in run.items() if v not in sides} for run in runs]
-        sample_dim = options.sample_dim
-        if not sample_dim and sample_axis.are_single_samples(list(filter(None, data)), len(runs)):
-            sample_dim = sample_axis.PER_FILE
-        for run, candidates in zip(runs, data, strict=True):
-            wanted = {name: v for name, v in run.items() if name in asked}
-            # What `features` names comes first, so that it can choose another grid.
-            chosen = {name: v for name, v in run.items() if name in options.features}
-            choices = ({n: v for n, v in c.items() if v.shape} for c in (chosen, candidates, run))
-            if leads := next(filter(None, choices), None):
-                beside = list(run.values())
-                dim, main = sample_axis.find(leads, beside, catalogue, sample_dim)
-                if dim is None and split and not sample_dim:
-                    dim = main.dims[0]
-                axes = _axes(main, dim, candidates or leads, wanted)
-                clock = sample_axis.clock_of(dim, main, beside)
-                table = Table({name: run[name] for name in axes}, axes, clock)
-                layout.tables.setdefault(split, []).append(table)
-                if dim is None or not is_unnamed(dim):
-                    reason = f"not along {dim}" if dim else "not on the main grid"
-                    reasons |= dict.fromkeys(candidates.values(), reason)
-    tables = [table for tables in layout.tables.values() for table in tables]
-    used = {variable for table in tables for variable in table.features.values()}
-    layout.passed_over = catalogue.passed_over | {
-        v.name: reasons.get(v, "side arrays") for v in catalogue.variables if v not in used
-    }
-    return layout
+
+    def laid_out(precedent: Precedent | None) -> Layout:
+        reasons = dict(sides)
+        found = {
+            split: _tables(
+                split, members, replace(catalogue, precedent=precedent), options, sides, reasons
+            )
+            for split, members in splits.items()
+        }
+        used = {v for tables in found.values() for table in tables for v in table.features.values()}
+        passed_over = catalogue.passed_over | {
+            v.name: reasons.get(v, "side arrays") for v in catalogue.variables if v not in used
+        }
+        return Layout({split: tables for split, tables in found.items() if tables}, passed_over)
+
+    layout = laid_out(catalogue.precedent)
+    if len(layout.tables) < 2:
+        return layout
+    by_size = sorted(layout.tables.values(), key=lambda tables: -sum(each.cells for each in tables))
+    return laid_out(Precedent.among([tables[0].precedent for tables in by_size]))
+
+
+def _tables(
+    split: str | None,
+    members: Named,
+    catalogue: Catalogue,
+    options: Options,
+    sides: Container[Variable],
+    reasons: dict[Variable, str],
+) -> list[Table]:
+    """One split's runs of samples. `reasons` learns why a variable may be left out of them."""
+    asked = {*options.features, options.label, options.group, options.time}
+    precedent, runs = catalogue.precedent, [members]
+    if not any("/" in name for name in asked.intersection(members) if name):
+        runs = runs_named(members, sides, precedent.names) if precedent else []
+        runs = runs or runs_in(members, sides)
+    data = [{name: v for name, v in run.items() if v not in sides} for run in runs]
+    parts = list(filter(None, data))
+    is_whole = (
+        precedent.takes_whole(sample_axis.main_variable(parts[0])) if precedent and parts else None
+    )
+    if is_whole is None:
+        is_whole = sample_axis.are_single_samples(parts, len(runs))
+    sample_dim = options.sample_dim or (sample_axis.PER_FILE if is_whole else None)
+    tables = []
+    for run, candidates in zip(runs, data, strict=True):
+        wanted = {name: v for name, v in run.items() if name in asked}
+        # What `features` names comes first, so that it can choose another grid.
+        chosen = {name: v for name, v in run.items() if name in options.features}
+        choices = ({n: v for n, v in c.items() if v.shape} for c in (chosen, candidates, run))
+        if leads := next(filter(None, choices), None):
+            beside = list(run.values())
+            dim, main = sample_axis.find(leads, beside, catalogue, sample_dim)
+            if dim is None and split and not sample_dim:
+                dim = main.dims[0]
+            axes = _axes(main, dim, candidates or leads, wanted)
+            clock = sample_axis.clock_of(dim, main, beside)
+            tables.append(Table({name: run[name] for name in axes}, axes, clock))
+            if dim is None or not is_unnamed(dim):
+                reason = f"not along {dim}" if dim else "not on the main grid"
+                reasons |= dict.fromkeys(candidates.values(), reason)
+    return tables
 
 
 def _axes(main: Variable, dim: str | None, data: Named, wanted: Named) -> dict[str, int | None]:

@@ -96,10 +96,11 @@ def are_single_samples(parts: Sequence[Named], count: int) -> bool:
         return True
     if count >= _MANY and all(len(v.shape) < 4 and v.size <= _SMALL_CELLS for v in mains):
         return True
-    return all(_is_picture(main.shape) for main in mains)
+    # Pictures that differ would differ in width too.
+    return len({main.shape for main in mains}) == 1 and is_picture(mains[0].shape)
 
 
-def _is_picture(shape: tuple[int, ...]) -> bool:
+def is_picture(shape: tuple[int, ...]) -> bool:
     if len(shape) == 3 and shape[2] <= _MOST_CHANNELS:
         shape = shape[:2]
     elif len(shape) == 3 and shape[0] <= _MOST_CHANNELS:

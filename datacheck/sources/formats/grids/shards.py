@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import groupby
+from math import prod
 
 import numpy as np
 
@@ -11,13 +12,14 @@ from datacheck.errors import UsageError
 from datacheck.options import Options
 from datacheck.sources.block import BLOCK_BYTES, Block, Column
 from datacheck.sources.formats.grids import stream
-from datacheck.sources.formats.grids.catalogue import Stored, damage_from
+from datacheck.sources.formats.grids.catalogue import Catalogue, Stored, Unreadable, damage_from
 from datacheck.sources.formats.grids.layout import lay_out
 from datacheck.sources.source import Damage, Shard
 
 #: Smaller files are read whole, several to a shard.
 SMALL_BYTES = 4 << 20
 _FILES_PER_SHARD = 256
+_MOST_EXPANSION, _LEAST_REFUSED_BYTES = 100_000, 16 << 30
 
 
 @dataclass(frozen=True)
@@ -67,6 +69,7 @@ def _read_piece(piece: Piece, options: Options) -> Iterator[Block | Damage]:
     path = piece.file.path
     try:
         with piece.file.open() as catalogue:
+            require_plausible(catalogue, piece.file)
             splits = lay_out(catalogue, options).tables
             found = {s: list(map(stream.without_lost_features, splits[s])) for s in splits}
             everything = [table for tables in found.values() for table in tables]
@@ -84,6 +87,19 @@ def _read_piece(piece: Piece, options: Options) -> Iterator[Block | Damage]:
             lost = 0
         if not everything and not catalogue.damage:
             yield Damage(path, "it holds no arrays", records=0)
+
+
+def require_plausible(catalogue: Catalogue, file: Stored) -> None:
+    """A few bytes can declare an array that would take years to read."""
+    whole = (each for each in catalogue.variables if each.intact is None)
+    size = sum(prod(filter(None, each.shape)) * max(1, each.dtype.itemsize) for each in whole)
+    if size > max(_LEAST_REFUSED_BYTES, _MOST_EXPANSION * file.size):
+        raise Unreadable(
+            f"its {file.size:,} bytes declare {size:,} bytes of arrays, "
+            f"and the limit is {_MOST_EXPANSION:,} times as many",
+            cause="Its arrays were made but hardly written, or its header is corrupt.",
+            fix="Write it again, with arrays no larger than the data.",
+        )
 
 
 def _signature(item: Block | Damage) -> object:

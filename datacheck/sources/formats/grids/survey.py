@@ -1,7 +1,7 @@
 """Look into a few of a split's files, to learn its layout and to cut it into shards."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -12,8 +12,9 @@ from datacheck.options import Options
 from datacheck.sources.formats.grids import stream
 from datacheck.sources.formats.grids.catalogue import Catalogue, Named, Stored
 from datacheck.sources.formats.grids.layout import lay_out
-from datacheck.sources.formats.grids.sample_axis import PER_FILE, are_single_samples
-from datacheck.sources.formats.grids.shards import SMALL_BYTES, Piece, shards_of
+from datacheck.sources.formats.grids.precedent import Precedent
+from datacheck.sources.formats.grids.sample_axis import PER_FILE, are_single_samples, main_variable
+from datacheck.sources.formats.grids.shards import SMALL_BYTES, Piece, require_plausible, shards_of
 from datacheck.sources.source import Source
 
 #: A file so named holds a run of samples, whatever its shape.
@@ -31,19 +32,44 @@ class _Survey:
     passed_over: dict[str, str] = field(default_factory=dict)
     features: Named | None = None  #: if the file is just one table
     size: int = 0
+    guess: Precedent | None = None
 
 
 def sources_of(files: list[Stored], options: Options, format: str) -> list[Source]:
     """`format` is shown if no file can be opened to tell better."""
+    return open_to_precedent(partial(sources_like, files, options, format))
+
+
+def open_to_precedent(read: Callable[[Precedent | None], list[Source]]) -> list[Source]:
+    """Read the files by themselves, ready to read them again as the other splits are read."""
+    sources = read(None)
+
+    def reconsider(guesses: list[Precedent]) -> Source:
+        precedent = Precedent.among(guesses)
+        return sources[0] if precedent == sources[0].guess else read(precedent)[0]
+
+    is_open = len(sources) == 1 and sources[0].guess is not None
+    return [replace(sources[0], reconsider=reconsider)] if is_open else sources
+
+
+def sources_like(
+    files: list[Stored], options: Options, format: str, precedent: Precedent | None
+) -> list[Source]:
+    if precedent:
+        files = [replace(file, open=partial(_with_precedent, file, precedent)) for file in files]
     picked = files[:: max(1, len(files) // _SURVEYED)][: 2 * _SURVEYED]
     surveys = {file.path: _survey(file, options) for file in picked}
     if _are_features(files, surveys, options):
         size = sum(file.size for file in files)
         largest = max(files, key=lambda file: file.size)
-        return sources_of([Stored(largest.path, size, partial(_joined, files))], options, format)
+        joined = Stored(largest.path, size, partial(_joined, files))
+        return sources_like([joined], options, format, precedent)
     parts = [survey.features for survey in surveys.values() if survey.features]
     in_parts = PART.search(Path(files[0].path).stem)
-    if not options.sample_dim and not in_parts and are_single_samples(parts, len(files)):
+    is_whole = precedent.takes_whole(main_variable(parts[0])) if precedent and parts else None
+    if is_whole is None:
+        is_whole = not in_parts and are_single_samples(parts, len(files))
+    if is_whole and not options.sample_dim:
         options = replace(options, sample_dim=PER_FILE)
         surveys = {file.path: _survey(file, options) for file in picked}
     names_splits = any(split for survey in surveys.values() for split in survey.spans)
@@ -68,6 +94,7 @@ def sources_of(files: list[Stored], options: Options, format: str) -> list[Sourc
             split,
             passed_over=briefly(passed),
             stored=[(file, options) for file in dict.fromkeys(piece.file for piece in own)],
+            guess=next((survey.guess for survey in surveys.values() if survey.guess), None),
         )
         for split, own in pieces.items()
     ]
@@ -90,6 +117,7 @@ def briefly(passed_over: dict[str, str]) -> dict[str, str]:
 def _survey(file: Stored, options: Options) -> _Survey:
     try:
         with file.open() as catalogue:
+            require_plausible(catalogue, file)
             layout = lay_out(catalogue, options)
     except UsageError:
         raise
@@ -97,6 +125,7 @@ def _survey(file: Stored, options: Options) -> _Survey:
         return _Survey()
     survey = _Survey(catalogue.format, passed_over=layout.passed_over)
     for split, tables in layout.tables.items():
+        survey.guess = tables[0].precedent
         table = stream.without_lost_features(tables[0])
         spans = stream.spans(table) if len(tables) == 1 and not catalogue.sequential else []
         survey.spans[split] = spans if len(spans) > 1 else [None]
@@ -118,6 +147,12 @@ def _are_features(files: list[Stored], surveys: dict[str, _Survey], options: Opt
             return False
         names |= features.keys()
     return len({survey.size for survey in surveys.values()}) == 1
+
+
+@contextmanager
+def _with_precedent(file: Stored, precedent: Precedent) -> Iterator[Catalogue]:
+    with file.open() as catalogue:
+        yield replace(catalogue, precedent=precedent)
 
 
 @contextmanager

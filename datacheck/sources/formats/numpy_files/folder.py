@@ -18,9 +18,10 @@ from datacheck.sources.formats.grids.catalogue import (
     Variable,
     damage_from,
 )
+from datacheck.sources.formats.grids.precedent import Precedent
 from datacheck.sources.formats.grids.roles import INPUTS, LABEL
 from datacheck.sources.formats.grids.sample_axis import PER_FILE
-from datacheck.sources.formats.grids.survey import PART, sources_of
+from datacheck.sources.formats.grids.survey import PART, open_to_precedent, sources_like
 from datacheck.sources.formats.numpy_files import npy
 from datacheck.sources.source import Damage, Source
 from datacheck.sources.splits import split_of
@@ -37,12 +38,18 @@ Paths = dict[str, str]  # by feature
 
 
 def read(files: list[File], options: Options) -> list[Source]:
+    return open_to_precedent(partial(_read, files, options))
+
+
+def _read(files: list[File], options: Options, precedent: Precedent | None) -> list[Source]:
     sizes = {str(file.path): file.size for file in files}
     sets = _paired(files) or _side_by_side(files)
+    if precedent and precedent.names <= {"x", "label"} and sets and "x" not in sets[0]:
+        sets = None
     classes: dict[str, str] = {}
     if not sets:
         sets = [{"x": path} for path in sizes]
-        classes = _classes(files)
+        classes = _classes(files, expected=precedent is not None and "label" in precedent.names)
     if classes and not options.sample_dim and not PART.search(files[0].path.stem):
         options = replace(options, sample_dim=PER_FILE)
     features = {name for paths in sets for name in paths}
@@ -52,7 +59,7 @@ def read(files: list[File], options: Options) -> list[Source]:
         label = classes.get(main) if options.sample_dim == PER_FILE else None
         absent = sorted(features - paths.keys())
         stored.append(Stored(main, sizes[main], partial(_open, paths, label, absent)))
-    return sources_of(stored, options, FORMAT)
+    return sources_like(stored, options, FORMAT, precedent)
 
 
 def _paired(files: list[File]) -> list[Paths] | None:
@@ -108,10 +115,11 @@ def _side_by_side(files: list[File]) -> list[Paths] | None:
     return list(by_folder.values())
 
 
-def _classes(files: list[File]) -> dict[str, str]:
+def _classes(files: list[File], expected: bool) -> dict[str, str]:
     """Each file's class, if they all lie in class folders."""
     folders = {file.folders for file in files}
-    if len(folders) < 2 or len(files) == len(folders) or {len(path) for path in folders} != {1}:
+    are_too_few = not expected and (len(folders) < 2 or len(files) == len(folders))
+    if are_too_few or {len(path) for path in folders} != {1}:
         return {}
     if any("=" in name or PART.search(name) for (name,) in folders):
         return {}
