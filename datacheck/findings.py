@@ -20,6 +20,8 @@ class Picture:
     filled: Array  #: (rows, columns): the share of each tile that holds something sound
     marked: Array  #: the share that is at fault
     legend: tuple[str, str]  #: what the filled and the marked cells are
+    values: Array | None = None  #: a value for each tile, or NaN
+    mended: Array | None = None  #: of a radar frame, whose `values` are levels: those after the fix
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,11 +34,20 @@ class Trace:
 
 
 @dataclass(frozen=True, eq=False)
+class Sample:
+    """As much of one sample as a page can show."""
+
+    place: str
+    cells: Array | None = None  #: its first tensor, thinned out if that is large
+    fields: dict[str, str] = field(default_factory=dict)  #: its first scalars and texts
+
+
+@dataclass(frozen=True, eq=False)
 class Pairs:
     """A few samples, each beside the one that it matches."""
 
     caption: str
-    pairs: tuple[tuple[Array, Array], ...]  #: the later sample, then its partner, in their shapes
+    pairs: tuple[tuple[Sample, Sample], ...]  #: the later sample, then its partner
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

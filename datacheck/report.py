@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import os
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from datacheck.errors import AuditFailed
@@ -99,6 +101,15 @@ class Report:
         if not self.passed:
             raise AuditFailed(self)
 
+    def to_html(self, file: str | os.PathLike[str] | None = None) -> str:
+        """One self-contained page, which is also written to `file` if that is given."""
+        from datacheck.reports import html
+
+        page = html.render(self)
+        if file is not None:
+            html.write(page, Path(file))
+        return page
+
     def __rich__(self) -> RenderableType:
         from datacheck.reports.terminal import renderable
 
@@ -110,6 +121,6 @@ class Report:
         return render(self)
 
     def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
-        from datacheck.reports.terminal import render_for_notebook
+        from datacheck.reports.html import fragment
 
-        return {"text/plain": repr(self), "text/html": render_for_notebook(self)}
+        return {"text/plain": repr(self), "text/html": f"{fragment(self)}\n"}

@@ -1,7 +1,15 @@
 """Numbers and names as messages write them."""
 
+import re
 from array import array
 from collections.abc import Iterable
+
+#: The second character of what GitHub Actions, Azure Pipelines or TeamCity would obey in a log.
+_CI_COMMAND = re.compile(
+    r"(?<=#)#(?=\w*\[)|(?<=:):(?=error|warning|notice|debug|echo|(?:end)?group"
+    r"|(?:add|remove|set|save|stop|internal)-)",
+    re.IGNORECASE,
+)
 
 
 def counted(count: int, noun: str, plural: str | None = None) -> str:
@@ -52,8 +60,20 @@ def listed(names: Iterable[str], most: int = 4) -> str:
     return " and ".join([", ".join(words[:-1]), words[-1]] if len(words) > 1 else words)
 
 
-def printable(text: str) -> str:
-    """Control characters are spelt out, so that text from the data cannot drive a terminal."""
+def clipped(text: str, most: int) -> str:
+    return text if len(text) <= most else f"{text[: most - 1]}…"
+
+
+def visible(text: str) -> str:
+    """Control characters and lone surrogates are spelt out, as in a Python string."""
     if text.isprintable():
         return text
     return "".join(each if each.isprintable() else repr(each)[1:-1] for each in text)
+
+
+def printable(text: str) -> str:
+    """So that text from the data can drive neither a terminal nor the CI that reads the log.
+
+    A Python string in the text keeps its value.
+    """
+    return _CI_COMMAND.sub(lambda found: f"\\x{ord(found[0]):x}", visible(text))

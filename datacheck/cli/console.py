@@ -15,7 +15,11 @@ def stdout_console() -> "Console":
         def on_broken_pipe(self) -> None:
             raise BrokenPipeError  # rich would exit with 1, which means that the data failed.
 
+    prepare_stdout()
+    return Stdout(highlight=False)
+
+
+def prepare_stdout() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A pipe on Windows, or under the C locale, could not take the histograms otherwise.
         sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="replace")
-    return Stdout(highlight=False)

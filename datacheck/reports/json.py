@@ -29,7 +29,8 @@ def render(report: Report) -> str:
         "findings": [_finding(finding) for finding in report.findings],
         "unused_waivers": [asdict(waiver) for waiver in report.unused_waivers],
     }
-    return json.dumps(document, allow_nan=False) + "\n"
+    # In a CI log, `##[` would start a command. A parser reads the escape as the same text.
+    return json.dumps(document, allow_nan=False).replace("##", r"\u0023\u0023") + "\n"
 
 
 def _finding(finding: Finding) -> dict[str, Any]:

@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
 
 from datacheck.errors import UsageError
+from datacheck.reports.files import check_place, drafting
+from datacheck.wording import visible
 
 if TYPE_CHECKING:
     from datacheck.arrays import Array
@@ -26,13 +26,14 @@ SCHEMA = pa.schema((name, pa.int64() if name in _NUMBERS else pa.string()) for n
 _ROWS_AT_A_TIME = 1 << 17
 #: A spreadsheet runs a cell that starts so, and shows it as text behind an apostrophe.
 _FORMULA = re.compile(r"^(?=\s*[=+\-@]|[\t\r])")
+#: Surrogates, and the control characters that a terminal would obey.
+_UNWRITABLE = re.compile(r"[\ud800-\udfff\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
 
 
 def check_name(file: Path) -> None:
     if file.suffix.lower() not in (".csv", ".parquet"):
         raise UsageError(f"the table of samples must be a .csv or .parquet file, not {file}")
-    if not file.parent.is_dir():
-        raise UsageError(f"no such folder: {file.parent}")
+    check_place(file, _is_earlier_table)
 
 
 def write(report: Report, file: Path) -> None:
@@ -40,15 +41,11 @@ def write(report: Report, file: Path) -> None:
     from pyarrow.parquet import ParquetWriter
 
     check_name(file)
-    if file.exists() and file.stat().st_size and not _is_earlier_table(file):
-        raise UsageError(f"{file} holds other data, and is not overwritten")
     is_csv = file.suffix.lower() == ".csv"
-    with TemporaryDirectory(prefix=".partial-", dir=file.parent) as folder:
-        draft = Path(folder, file.name)
-        with (CSVWriter if is_csv else ParquetWriter)(str(draft), SCHEMA) as writer:
-            for table in _tables(report, is_csv):
-                writer.write_table(table)
-        draft.replace(file)
+    opener = CSVWriter if is_csv else ParquetWriter
+    with drafting(file) as draft, draft.open("wb") as sink, opener(sink, SCHEMA) as writer:
+        for table in _tables(report, is_csv):
+            writer.write_table(table)
 
 
 def _is_earlier_table(file: Path) -> bool:
@@ -66,7 +63,7 @@ def _tables(report: Report, is_csv: bool) -> Iterator[pa.Table]:
     def cell(text: str | None) -> str | None:
         if text is None:
             return None
-        text = os.fsencode(text).decode(errors="backslashreplace")
+        text = _UNWRITABLE.sub(lambda found: _spelt(found[0]), text)
         return _FORMULA.sub("'", text) if is_csv else text
 
     files = {
@@ -85,6 +82,11 @@ def _tables(report: Report, is_csv: bool) -> Iterator[pa.Table]:
             )
             columns = [split_name, samples, own, pa.array(records, mask=lacks_file), *facts]
             yield pa.table(columns, schema=SCHEMA)
+
+
+def _spelt(character: str) -> str:
+    is_byte_of_a_name = "\udc80" <= character <= "\udcff"
+    return f"\\x{ord(character) & 0xFF:x}" if is_byte_of_a_name else visible(character)
 
 
 def _rows(report: Report, finding: Finding) -> Iterator[tuple[str, Array, str | None]]:

@@ -18,12 +18,12 @@ def variable(name: str) -> str:
     return name if is_plain and name not in ("np", "df", "keep", "bad", "seen") else "x"
 
 
-def columns(names: Sequence[str], otherwise: str) -> str:
-    """An expression for these columns of `df`. A table with no header has numbered columns."""
+def columns(names: Sequence[str], otherwise: str, table: str = "df") -> str:
+    """An expression for these columns. A table with no header has numbered columns."""
     if len(names) > _MOST_NAMED:
         return otherwise
     if all(re.fullmatch(r"[0-9]+", name) for name in names):
-        return f"df.columns[df.columns.astype(str).isin({list(names)!r})]"
+        return f"{table}.columns[{table}.columns.astype(str).isin({list(names)!r})]"
     return pformat(list(names), width=56, compact=True).replace("\n", "\n" + " " * 12)
 
 

@@ -31,10 +31,7 @@ def whole_fix(split: Split, mismatch: Mismatch) -> str:
     """With the column that `held` refers to."""
     if not mismatch.feature or f"{split.name}[column]" not in mismatch.fix:
         return mismatch.fix
-    column = code.columns([mismatch.feature], "")
-    if not column.startswith("["):
-        column = column.replace("df.", f"{split.name}.")
-    return f"column = {column}\n{mismatch.fix}"
+    return f"column = {code.columns([mismatch.feature], '', split.name)}\n{mismatch.fix}"
 
 
 def finite(cells: Array) -> Array:

@@ -9,12 +9,16 @@ from datacheck.findings import Picture
 from datacheck.scan.feature import Feature
 from datacheck.scan.split import Split
 
-_SIDE = 240
+_SIDE = 256
 _LEAST_SIDE = 8
 
 
-def picture(caption: str, filled: Array, marked: Array, legend: tuple[str, str]) -> Picture:
-    return Picture(caption, _shrunk(filled), _shrunk(marked), legend)
+def radar_frame(caption: str, levels: Array, false: Array) -> Picture:
+    """The frame with and without its false echo."""
+    levels = np.ma.filled(levels, 0)
+    mended = np.where(false, 0, levels)
+    shares = _shrunk(mended > 0), _shrunk(false)
+    return Picture(caption, *shares, ("rain", "false echo"), _highest(levels), _highest(mended))
 
 
 class Maps:
@@ -29,20 +33,33 @@ class Maps:
         if self._is_drawn or not split.shards or not _is_grid(split.features[name]):
             return None
         self._is_drawn = True
-        bad = is_bad(split.fetch(sample, name))
+        bad = is_bad(cells := split.fetch(sample, name))
         grid = max(range(bad.ndim - 1), key=lambda axis: bad.shape[axis] * bad.shape[axis + 1])
         others = tuple(axis for axis in range(bad.ndim) if axis not in (grid, grid + 1))
         marked = _shrunk(np.asarray(bad.any(axis=others)) if others else bad)
-        return Picture(f"sample {sample}", 1 - marked, marked, ("valid", self._what))
+        step = _step(bad.shape[grid : grid + 2])
+        plane = tuple(0 if axis in others else slice(None, None, step) for axis in range(bad.ndim))
+        values = np.where(bad[plane], np.nan, np.ma.filled(cells[plane].astype(float), np.nan))
+        return Picture(f"sample {sample}", 1 - marked, marked, ("valid", self._what), values)
 
 
 def _is_grid(feature: Feature) -> bool:
     return sum(axis is None or axis >= _LEAST_SIDE for axis in feature.shape) >= 2
 
 
+def _step(shape: tuple[int, ...]) -> int:
+    return -(-max(shape) // _SIDE)
+
+
+def _highest(levels: Array) -> Array:
+    """Of each tile, so that a speck still shows."""
+    rows, columns = (np.arange(0, side, _step(levels.shape)) for side in levels.shape)
+    return np.maximum.reduceat(np.maximum.reduceat(levels, rows), columns, axis=1)
+
+
 def _shrunk(flags: Array) -> Array:
     """The share of flagged cells in each tile."""
-    step = -(-max(flags.shape) // _SIDE)
+    step = _step(flags.shape)
     rows, columns = (np.arange(0, side, step) for side in flags.shape)
     bands = np.array([flags[row : row + step].mean(axis=0, dtype=np.float32) for row in rows])
     return np.asarray(

@@ -23,13 +23,14 @@ def lacking(scan: Scan, split: Split) -> Iterator[Mismatch]:
     # A test set often comes without its labels, and nothing may have said which those are.
     has_labels = any(map(plan.is_label, split.features))
     if len(names) > (0 if plan.label else 1):
-        drop = f"{training.name} = {training.name}.drop(columns={code.columns(names, '[...]')})"
+        table = training.name
+        drop = f"{table} = {table}.drop(columns={code.columns(names, '[...]', table)})"
         yield Mismatch(
             names[0] if len(names) == 1 else None,
             f"lack {listed(names)}, which every training sample has",
             "A column was renamed or dropped in one split, or the splits were encoded apart.",
             "# Give it to every split or, if training does not use it, name it with --drop."
-            + (f"\n{drop.replace('df.', f'{training.name}.')}" if code.is_table(scan) else ""),
+            + (f"\n{drop}" if code.is_table(scan) else ""),
             "error" if has_labels else "warning",
         )
 

@@ -37,11 +37,3 @@ def _text(shown: RenderableType, width: int) -> str:
     console = Console(file=text, width=width, force_terminal=False, force_jupyter=False)
     console.print(shown, crop=False)
     return text.getvalue()
-
-
-def render_for_notebook(report: Report) -> str:
-    console = Console(file=io.StringIO(), width=100, record=True, force_jupyter=False)
-    show(report, console)
-    return console.export_html(
-        inline_styles=True, code_format='<pre style="line-height:1.15">{code}</pre>'
-    )
