@@ -30,7 +30,7 @@ def judge(scan: Scan) -> Iterator[Finding]:
     loaders.require_one_lap(scan)
     repeats = scan.repeats
     for swap in aliased_swaps(scan):
-        split, _ = repeats.locate(swap.span.start)
+        split, _ = scan.locate(swap.span.start)
         copy = int(swap.copies[0])
         original = int(repeats.firsts[repeats.samples.searchsorted(copy)])
         yield Finding(
@@ -41,7 +41,7 @@ def judge(scan: Scan) -> Iterator[Finding]:
             samples=swap.copies - swap.span.start,
             message=f"{part_of(len(swap.copies), swap.rows, 'row')} were lost, "
             "overwritten by copies of other rows",
-            where=twins.pair(repeats, copy, original),
+            where=twins.pair(scan, copy, original),
             cause=f"An aliased swap, in {swap.loop}. In `tmp = a[i]; a[i] = a[j]; a[j] = tmp`, "
             "tmp is a view of row i, not a copy, so both rows end as row j.",
             fix=f"{twins.shuffle_fix(scan)}\n# In a loop, the right line is: a[[i, j]] = a[[j, i]]",

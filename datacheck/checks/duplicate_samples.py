@@ -30,7 +30,7 @@ def judge(scan: Scan) -> Iterator[Finding]:
     loaders.require_one_lap(scan)
     repeats = scan.repeats
     for split in scan.splits.values():
-        span = repeats.span(split)
+        span = split.span
         inside = repeats.within(span)
         samples = repeats.samples[inside] - span.start
         _, firsts, group, sizes = np.unique(repeats.firsts[inside], True, True, True)
@@ -49,7 +49,7 @@ def judge(scan: Scan) -> Iterator[Finding]:
             samples=copies,
             message=f"{part_of(len(copies), split.size, 'sample')} repeat an earlier one"
             + (f", {conflicts:,} of them with a conflicting label" if conflicts else ""),
-            where=twins.pair(repeats, span.start + copies[0], span.start + originals[0]),
+            where=twins.pair(scan, span.start + copies[0], span.start + originals[0]),
             cause=twins.SWAP_CAUSE
             if is_swapped
             else _cause(split, copies, originals, sizes[sizes > 1]),

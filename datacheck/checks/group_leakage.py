@@ -16,7 +16,7 @@ earlier one.
 
 from collections.abc import Iterator
 from functools import partial
-from itertools import accumulate, islice
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -32,7 +32,7 @@ from datacheck.scan.feature import hashes_of
 from datacheck.scan.joins import Keyed
 from datacheck.scan.plan import Plan
 from datacheck.scan.runner import Scan
-from datacheck.scan.split import Split
+from datacheck.scan.split import Split, within
 from datacheck.sources.block import Block
 from datacheck.wording import counted, listed, part_of
 
@@ -62,33 +62,25 @@ def judge(scan: Scan) -> Iterator[Finding]:
     splits, is_declared = list(scan.splits.values()), scan.options.group is not None
     if len(splits) < 2:
         raise Skipped("there is one split")
-    starts = list(accumulate((split.size for split in splits), initial=0))
     if names := _columns(scan.plan):
-        shared = _merged(scan.joined("group-leakage", partial(_shared, starts)))
+        shared = _merged(scan.joined("group-leakage", partial(_shared, scan.starts)))
         names = names if is_declared else _with_groups(scan, names, shared)
     if not any(names):
         names = list(islice(clustering_columns(scan.training, scan.plan), 1))
-        look = partial(_keyed, names)
-        runs = (
-            (start + at, rows)
-            for split, start in zip(splits if names else [], starts, strict=False)
-            for at, rows in split.revisit(look)
-        )
-        shared = _shared(starts, Keyed.concat(runs).recurring())
+        runs = scan.revisit(partial(_keyed, names)) if names else ()
+        shared = _shared(scan.starts, Keyed.concat(runs).recurring())
     if not names:
         raise Skipped("no group was declared, and no column looks like one")
     for at, name in enumerate(names):
         samples, firsts = shared.samples[shared.notes == at], shared.firsts[shared.notes == at]
-        for split, start in zip(splits[1:], starts[1:-1], strict=True):
-            leaked = (firsts < start) & (samples >= start) & (samples < start + split.size)
+        for split in splits[1:]:
+            start = split.span.start
+            leaked = (firsts < start) & within(samples, split.span)
             if name and leaked.sum() >= (1 if is_declared else max(2, _NOTABLE_SHARE * split.size)):
                 groups = np.unique(firsts[leaked])
                 matched = np.sort(samples[np.isin(firsts, groups) & (samples < start)])
-                cuts = np.split(matched, matched.searchsorted(starts[1:-1]))
-                sides = zip(splits, starts, cuts, strict=False)
-                partners = {each.name: run - first for each, first, run in sides if len(run)}
                 own = np.sort(samples[leaked]) - start
-                yield _finding(scan, split, name, own, len(groups), partners)
+                yield _finding(scan, split, name, own, len(groups), scan.by_split(matched))
     if is_declared:
         dividing.require_comparable(scan, names[0])
 
@@ -112,7 +104,7 @@ def _keyed(names: list[str], block: Block, _: object = None) -> Keyed:
     return Keyed(block.size, *map(np.concatenate, zip(*runs, strict=True)))
 
 
-def _shared(starts: list[int], rows: Keyed) -> _Shared:
+def _shared(starts: tuple[int, ...], rows: Keyed) -> _Shared:
     is_first = np.append(True, rows.keys[1:] != rows.keys[:-1])[: len(rows.keys)]
     groups, splits = is_first.cumsum() - 1, np.searchsorted(starts, rows.samples, "right")
     is_crossing = ~is_first & (splits != np.roll(splits, 1))

@@ -27,10 +27,11 @@ import numpy as np
 from datacheck.arrays import Array
 from datacheck.checks import Skipped
 from datacheck.checks.advice import twins
+from datacheck.checks.advice.pairs import side_by_side
 from datacheck.checks.advice.partners import dropping_fix
 from datacheck.checks.advice.places import place
-from datacheck.findings import Finding, Pairs
-from datacheck.scan.near.matches import FEWEST_POINTS, Matches, Sides, read_again
+from datacheck.findings import Finding
+from datacheck.scan.near.matches import FEWEST_POINTS, Matches, Sides
 from datacheck.scan.near.rows import row_matches
 from datacheck.scan.near.sketches import Recipe
 from datacheck.scan.near.tensors import tensor_matches
@@ -43,7 +44,6 @@ from datacheck.wording import part_of
 
 RANK = 74
 
-_MOST_SHOWN = 4
 _CAUSES = {
     "tensor": "The data was augmented before it was split, or it holds one source several times: "
     "re-encoded, resized, rescaled or mirrored.",
@@ -69,11 +69,11 @@ def judge(scan: Scan) -> Iterator[Finding]:
             raise Skipped("there are too few samples to tell near from far")
     recipe = replace(recipe, words=[*recipe.words, *_codes(scan)])
     for split in list(scan.splits.values())[1:]:
-        span = scan.repeats.span(split)
+        span = split.span
         if span and span.start:
             found = dict(_matches(Sides.of(scan, span), sketches, recipe))
             if found := {kind: each for kind, each in found.items() if len(each.samples)}:
-                yield _finding(scan, split, found, recipe)
+                yield _finding(scan, split, found)
     twins.require_unaugmented(scan)
 
 
@@ -110,18 +110,15 @@ def _matches(
         yield "row", row_matches(sides, sketches["points"], recipe)
 
 
-def _finding(scan: Scan, split: Split, found: dict[str, Matches], recipe: Recipe) -> Finding:
-    repeats = scan.repeats
+def _finding(scan: Scan, split: Split, found: dict[str, Matches]) -> Finding:
     samples = np.unique(np.concatenate([each.samples for each in found.values()]))
     matched = np.concatenate([each.partners for each in found.values()])
-    matched = np.union1d(matched, repeats.samples[np.isin(repeats.firsts, matched)])
-    start, partners = repeats.span(split).start, {}
-    for other in scan.splits.values():
-        span = repeats.span(other)
-        if len(own := matched[(matched >= span.start) & (matched < min(span.stop, start))]):
-            partners[other.name] = own - span.start
+    matched = np.union1d(matched, scan.repeats.twins_of(matched))
+    start = split.span.start
+    partners = scan.by_split(matched[matched < start])
+    caption = f"Samples of {split.name}, each beside the one that it is close to"
     kind, first = max(found.items(), key=lambda each: len(np.unique(each[1].samples)))
-    pair = (place(*repeats.locate(int(each[0]))) for each in (first.samples, first.partners))
+    pair = (place(*scan.locate(int(each[0]))) for each in (first.samples, first.partners))
     return Finding(
         severity="error" if any(each.is_sure for each in found.values()) else "warning",
         split=split.name,
@@ -134,24 +131,5 @@ def _finding(scan: Scan, split: Split, found: dict[str, Matches], recipe: Recipe
         where=" is close to ".join(pair),
         cause=_CAUSES[kind],
         fix=dropping_fix(scan, "near-duplicates", split, partners),
-        evidence=_evidence(scan, split, first, recipe) if kind == "tensor" else None,
+        evidence=side_by_side(scan, caption, first.samples, first.partners),
     )
-
-
-def _evidence(scan: Scan, split: Split, found: Matches, recipe: Recipe) -> Pairs | None:
-    def pictures(block: Block) -> Array:
-        shown = np.empty(block.size, object)
-        for _, column in recipe.columns(block, recipe.tensors[:1]):
-            for index in range(block.size):
-                shown[index] = column.sample(index)
-        return shown
-
-    if not recipe.tensors:
-        return None
-    # Few blocks need reading again for the pairs whose partners come first.
-    closest = np.unique(found.samples, return_index=True)[1]
-    chosen = closest[np.argsort(found.partners[closest], kind="stable")[:_MOST_SHOWN]]
-    pairs = np.column_stack([found.samples[chosen], found.partners[chosen]])
-    shown = read_again(scan, pairs, pictures).tolist()
-    caption = f"Samples of {split.name}, each beside the one that it is close to"
-    return Pairs(caption, tuple((a, b) for a, b in shown if a is not None and b is not None))

@@ -19,6 +19,7 @@ import numpy as np
 from datacheck.arrays import Array
 from datacheck.checks import Skipped
 from datacheck.checks.advice import code, loaders, twins
+from datacheck.checks.advice.pairs import side_by_side
 from datacheck.checks.advice.swaps import aliased_swaps
 from datacheck.findings import Finding
 from datacheck.scan.chance import beyond_chance
@@ -36,18 +37,13 @@ def judge(scan: Scan) -> Iterator[Finding]:
     twins.require_inputs(scan)
     repeats = scan.repeats
     for split in list(scan.splits.values())[1:]:
-        span = repeats.span(split)
+        span = split.span
         leaked = repeats.within(span) & (repeats.firsts < span.start)
         if not leaked.any() or not beyond_chance(repeats.bits[leaked], split.size, span.start):
             continue
         samples, firsts = repeats.samples[leaked], repeats.firsts[leaked]
-        matched = np.isin(repeats.firsts, firsts) & (repeats.samples < span.start)
-        spans = {each.name: repeats.span(each) for each in scan.splits.values()}
-        partners = {
-            name: repeats.samples[own] - other.start
-            for name, other in spans.items()
-            if (own := matched & repeats.within(other)).any()
-        }
+        matched = repeats.twins_of(firsts)
+        partners = scan.by_split(matched[matched < span.start])
         earlier = list(partners)
         is_sure = repeats.is_conclusive(leaked, split.size * span.start)
         is_sure = is_sure or _outnumbers_repeats(repeats, leaked, span)
@@ -61,9 +57,12 @@ def judge(scan: Scan) -> Iterator[Finding]:
             partners=partners,
             message=f"{part_of(len(samples), split.size, f'{split.name} sample')} "
             f"have the same inputs as a sample of {' or '.join(earlier)}",
-            where=twins.pair(repeats, samples[0], firsts[0]),
+            where=twins.pair(scan, samples[0], firsts[0]),
             cause=twins.SWAP_CAUSE if is_swapped else _cause(scan, is_sure),
             fix=twins.shuffle_fix(scan) if is_swapped else _fix(scan, split, earlier),
+            evidence=side_by_side(
+                scan, f"Samples of {split.name}, each beside its twin", samples, firsts
+            ),
         )
         yield loaders.blaming_split(finding, scan)
     twins.require_unaugmented(scan)

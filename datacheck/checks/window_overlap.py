@@ -6,9 +6,9 @@ that it is scored on, and often on its target. The score then measures memory.
 **What it finds.** Samples of two splits that are equal wherever a shift lays one over the other,
 from their values alone: windows of 6 steps or more, patches and clips, shaped or flat, and a
 table's lagged columns (`lag_1`, `t-1`, or plain numbers). All the inputs of the largest size must
-agree, except channels that never change. Masks, calendars, clutter and chance do not count. `count`
-is the samples of the later split, each confirmed by a second read. It is a warning when the splits
-only touch at a boundary, and otherwise an error.
+agree, except channels that never change. Masks, calendars, clutter and chance do not count, nor do
+rows that count up from unrelated starts. `count` is the samples of the later split, each confirmed
+by a second read. It is a warning when the splits only touch at a boundary, and otherwise an error.
 
 **Limit.** An overlap of under half a sample may be missed. So are nearly blank samples, and windows
 that were scaled one by one, resized or augmented after they were cut.
@@ -18,7 +18,7 @@ and no training target lies in the period that is scored.
 """
 
 from collections.abc import Iterator
-from itertools import pairwise, product
+from itertools import product
 from math import prod
 
 import numpy as np
@@ -28,14 +28,14 @@ from datacheck.checks import Skipped
 from datacheck.checks.advice import twins
 from datacheck.checks.advice.places import place
 from datacheck.checks.advice.windows import Cutting
-from datacheck.findings import Finding, Pairs
+from datacheck.findings import Finding, Pairs, Sample
 from datacheck.scan.anchors import anchors
 from datacheck.scan.grid import Grid
 from datacheck.scan.joins import Keyed
-from datacheck.scan.overlaps import Overlaps, Unsteady, starts_of
+from datacheck.scan.overlaps import Overlaps, Unsteady
 from datacheck.scan.plan import Plan
 from datacheck.scan.runner import Scan
-from datacheck.scan.split import Split
+from datacheck.scan.split import Split, within
 from datacheck.sources.block import Block
 from datacheck.wording import part_of, percent
 
@@ -43,7 +43,7 @@ RANK = 72
 
 #: Overlaps are conclusive when there are 2**16 times as many as chance would give.
 _CONCLUSIVE_BITS = 16
-_MOST_SHOWN = 3
+_MOST_SHOWN, _MOST_DRAWN = 3, 8
 
 
 def measure(block: Block, plan: Plan) -> Keyed | None:
@@ -63,9 +63,10 @@ def judge(scan: Scan) -> Iterator[Finding]:
         twins.require_unaugmented(scan)
         raise Skipped("the values changed between two reads", required=True) from None
     if overlaps:
-        for split, (start, stop) in _spans(scan).items():
-            own = overlaps.only((overlaps.pairs[:, 1] >= start) & (overlaps.pairs[:, 1] < stop))
-            if (is_sure := _beyond_chance(own, start * split.size)).any():
+        for split in scan.splits.values():
+            own = overlaps.only(within(overlaps.pairs[:, 1], split.span))
+            is_sure = _beyond_chance(own, split.span.start * split.size)
+            if is_sure.any() and not _are_stray_ramps(own.only(is_sure), split.size):
                 yield _finding(scan, split, own, is_sure)
     twins.require_unaugmented(scan)
     _require_one_size(scan, grid)
@@ -87,36 +88,48 @@ def _beyond_chance(found: Overlaps, pairs: int) -> Array:
     return np.asarray(found.bits >= richest[surplus >= _CONCLUSIVE_BITS].min(initial=np.inf))
 
 
+def _are_stray_ramps(found: Overlaps, size: int) -> bool:
+    """Rows that count up agree whenever their starts are near. Only a regular stride is a cut."""
+    cells = found.cells(found.pairs[:_MOST_DRAWN, 1])
+    with np.errstate(all="ignore"):
+        steps = np.diff(cells)
+        is_straight = np.abs(steps - steps[..., :1]) <= 4 * np.spacing(np.abs(cells).max())
+    if not (is_straight.all() and steps.any()):
+        return False
+    strides = np.abs(found.shifts).sum(axis=1)
+    is_nearest = strides <= strides[strides > 0].min(initial=strides.max())
+    return len(np.unique(found.pairs[is_nearest, 1])) < 0.6 * size
+
+
 def _finding(scan: Scan, split: Split, found: Overlaps, is_sure: Array) -> Finding:
-    spans, early = _spans(scan), np.unique(found.pairs[:, 0])
-    partners = {
-        other.name: own - start
-        for other, (start, stop) in spans.items()
-        if len(own := early[(early >= start) & (early < stop)])
-    }
+    partners = scan.by_split(np.unique(found.pairs[:, 0]))
     cutting = Cutting(found.grid, found.shifts[is_sure])
     # Where many pairs are beyond chance, so is the agreement of the plainer ones.
     widest = _widest(found if is_sure.mean() >= 0.25 else found.only(is_sure), cutting)
     shown = _widest(found.only(is_sure), cutting).only(slice(_MOST_SHOWN))
     count, typical = len(widest.pairs), float(np.median(cutting.shares(widest.shifts)))
-    first = min(start for start, stop in spans.values() if found.pairs[is_sure, 0].min() < stop)
-    last = min(stop for _, stop in spans.values() if found.pairs[is_sure, 0].max() < stop)
-    ends = np.array([(first, last), spans[split]]) - (0, 1)
+    early = [scan.splits[name].span for name in scan.by_split(found.pairs[is_sure, 0])]
+    ends = np.array([(early[0].start, early[-1].stop), (split.span.start, split.span.stop)]) - (
+        0,
+        1,
+    )
     is_boundary = cutting.is_boundary(found.pairs[is_sure], ends)
-    partner, sample = (_place(spans, each) for each in shown.pairs[0])
+    partner, sample = (place(*scan.locate(each)) for each in shown.pairs[0])
     return Finding(
         severity="warning" if is_boundary else "error",
         split=split.name,
         count=count,
         total=split.size,
-        samples=widest.pairs[:, 1] - spans[split][0],
+        samples=widest.pairs[:, 1] - split.span.start,
         partners=partners,
         message=f"{part_of(count, split.size, f'{split.name} sample')} overlap a sample of "
         f"{' or '.join(partners)}, typically in {percent(typical, 1)} of their cells",
         where=f"{sample} is {partner} shifted by {cutting.shift(shown.shifts[0])}",
         cause=cutting.cause(is_boundary),
         fix=cutting.fix(scan, split.name, partners, is_boundary),
-        evidence=Pairs(f"{split.name} samples, each beside one that it overlaps", _arrays(shown)),
+        evidence=Pairs(
+            f"Samples of {split.name}, each beside one that it overlaps", _samples(scan, shown)
+        ),
     )
 
 
@@ -127,17 +140,10 @@ def _widest(found: Overlaps, cutting: Cutting) -> Overlaps:
     return found.only(order[np.unique(late[order], return_index=True)[1]])
 
 
-def _arrays(shown: Overlaps) -> tuple[tuple[Array, Array], ...]:
+def _samples(scan: Scan, shown: Overlaps) -> tuple[tuple[Sample, Sample], ...]:
     member = shown.grid.members[0]
     planes = shown.cells(shown.pairs)[:, :, : member.planes]
     planes = np.moveaxis(planes, 2, -1) if member.channel_axis == -1 else planes
-    return tuple((late, early) for early, late in planes.reshape(-1, 2, *member.shape))
-
-
-def _spans(scan: Scan) -> dict[Split, tuple[int, int]]:
-    return dict(zip(scan.splits.values(), pairwise(starts_of(scan)), strict=True))
-
-
-def _place(spans: dict[Split, tuple[int, int]], sample: int) -> str:
-    split = next(split for split, (_, stop) in spans.items() if sample < stop)
-    return place(split, sample - spans[split][0])
+    cells = zip(shown.pairs.ravel(), planes.reshape(-1, *member.shape), strict=True)
+    samples = [Sample(place(*scan.locate(sample)), each) for sample, each in cells]
+    return tuple(zip(samples[1::2], samples[::2], strict=True))

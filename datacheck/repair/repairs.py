@@ -13,7 +13,7 @@ from datacheck.repair.cells import Mender, samples_with
 from datacheck.repair.fitting import features_of, fills_for, fitted, require_features
 from datacheck.repair.preparing import require_radar
 from datacheck.repair.settings import EVERY, Cleaning
-from datacheck.repair.survey import spans_of, visit_blocks
+from datacheck.repair.survey import visit_blocks
 from datacheck.report import Report
 from datacheck.scan.runner import Scan
 from datacheck.sources.block import Block
@@ -27,7 +27,7 @@ class Repairs:
     """What is waived is left as it is."""
 
     def __init__(self, scan: Scan, report: Report, settings: Cleaning) -> None:
-        self._scan, self._settings, self._spans = scan, settings, spans_of(scan)
+        self._scan, self._settings, self._spans = scan, settings, scan.spans
         self._findings = [each for each in report.findings if each.waived is None]
         self.is_kept = np.ones(sum(map(len, self._spans.values())), bool)
         self._notes: list[str] = []

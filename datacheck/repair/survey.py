@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import accumulate
 
 import numpy as np
 
@@ -40,7 +39,7 @@ class Survey:
 
     @property
     def spans(self) -> dict[str, range]:
-        return spans_of(self.scan)
+        return self.scan.spans
 
     @cached_property
     def groups(self) -> Array | None:
@@ -70,13 +69,6 @@ class Survey:
 
     def _measured(self, name: str) -> list[Array]:
         return [each for split in self.scan.splits.values() for each in split.measured(name)]
-
-
-def spans_of(scan: Scan) -> dict[str, range]:
-    """The numbers of each split's samples."""
-    ends = accumulate(split.size for split in scan.splits.values())
-    pairs = zip(scan.splits.values(), ends, strict=True)
-    return {split.name: range(end - split.size, end) for split, end in pairs}
 
 
 def visit_blocks(

@@ -6,12 +6,10 @@ in memory together.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import accumulate
 from math import prod
-from typing import TypeVar
 
 import numpy as np
 
@@ -21,8 +19,6 @@ from datacheck.scan.digests import digests_of, price_of
 from datacheck.scan.grid import Grid
 from datacheck.scan.runner import Scan
 from datacheck.sources.block import Block
-
-Result = TypeVar("Result")
 
 _MOST_TRIES, _MOST_DRAWN, _DRAWN_CELLS = 4, 128, 1 << 20
 #: In data that repeats itself, this much may agree with no overlap.
@@ -41,7 +37,7 @@ class Overlaps:
 
     @classmethod
     def among(cls, scan: Scan, check: str, stored: Grid) -> Overlaps | None:
-        starts = starts_of(scan)
+        starts = scan.starts
         found = np.concatenate(scan.joined(check, partial(candidates, starts=starts)))
         if not len(found):
             return None
@@ -65,10 +61,6 @@ class Overlaps:
     def only(self, chosen: Array | slice) -> Overlaps:
         pairs, shifts, bits = self.pairs[chosen], self.shifts[chosen], self.bits[chosen]
         return replace(self, pairs=pairs, shifts=shifts, bits=bits)
-
-
-def starts_of(scan: Scan) -> tuple[int, ...]:
-    return tuple(accumulate((split.size for split in scan.splits.values()), initial=0))
 
 
 def _likeliest(found: Array, starts: tuple[int, ...]) -> tuple[Array, Array]:
@@ -106,7 +98,7 @@ def _discounted(bits: Array, agree: Array, keys: Array, ballots: Array) -> Array
 
 def _study(scan: Scan, stored: Grid, found: Array, votes: Array) -> tuple[Grid, Array]:
     """From a few pairs: the shape under which most agree, and the price of each of its planes."""
-    starts = np.array(starts_of(scan))
+    starts = np.array(scan.starts)
     count = max(4, min(_MOST_DRAWN, _DRAWN_CELLS // prod(stored.shape)))
     # Samples near the start of their splits are the quickest to reach.
     depths = found["samples"] - starts[starts.searchsorted(found["samples"], "right") - 1]
@@ -167,7 +159,7 @@ def _read_digests(
 
     parts = [
         ((at + places) * len(tasks) + due, digests, bits)
-        for at, (places, due, digests, bits) in _revisit(scan, np.unique(samples), look)
+        for at, (places, due, digests, bits) in scan.revisit(look, np.unique(samples))
     ]
     done, digests, bits = map(np.concatenate, zip(*parts, strict=True))
     wanted = samples * len(tasks) + task_of
@@ -184,12 +176,4 @@ def _fetch(scan: Scan, grid: Grid, samples: Array) -> Array:
     def look(block: Block, places: Array) -> Array:
         return np.concatenate([bits.copy() for _, bits in grid.pieces(block, places)])
 
-    return np.concatenate([part for _, part in _revisit(scan, samples, look)])
-
-
-def _revisit(
-    scan: Scan, samples: Array, look: Callable[[Block, Array], Result]
-) -> Iterator[tuple[int, Result]]:
-    for split, start in zip(scan.splits.values(), starts_of(scan), strict=False):
-        own = samples[(samples >= start) & (samples < start + split.size)] - start
-        yield from ((start + at, result) for at, result in split.revisit(look, own))
+    return np.concatenate([part for _, part in scan.revisit(look, samples)])

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache, partial
 
@@ -12,9 +12,8 @@ from datacheck.arrays import Array
 from datacheck.scan.chance import Chance, beyond_chance, is_unlikely
 from datacheck.scan.joins import Keyed, Rekey
 from datacheck.scan.plan import Plan
-from datacheck.scan.split import Split, join
+from datacheck.scan.split import Split, join, revisit, within
 from datacheck.scan.summary import FINGERPRINTS
-from datacheck.sources.block import Block
 
 #: An identifier is distinct in at least this share of the distinct rows.
 _IDENTIFYING = 0.99
@@ -59,17 +58,13 @@ class Repeats:
         found = samples[kept], firsts[kept], bits[kept], samples[~kept]
         return cls(splits, *found, chance)
 
-    def span(self, split: Split) -> range:
-        start = sum(each.size for each in self.splits[: self.splits.index(split)])
-        return range(start, start + split.size)
-
     def within(self, span: range) -> Array:
         """Flags the entries of `samples` that lie in the span."""
-        return (self.samples >= span.start) & (self.samples < span.stop)
+        return within(self.samples, span)
 
-    def locate(self, sample: int) -> tuple[Split, int]:
-        split = next(split for split in self.splits if sample in self.span(split))
-        return split, sample - self.span(split).start
+    def twins_of(self, samples: Array) -> Array:
+        """Every sample whose first twin is one of these."""
+        return np.asarray(self.samples[np.isin(self.firsts, samples)])
 
     def is_conclusive(self, chosen: Array, pairs: int) -> bool:
         """Whether any of these entries is too rich to recur among so many pairs of samples."""
@@ -79,9 +74,8 @@ class Repeats:
         witnesses = np.sort(self.samples[richest])
         if not len(witnesses):
             return False
-        return any(
-            own.max() >= needed for own in _revisit(self.splits, witnesses, self.chance().own_bits)
-        )
+        prices = revisit(self.splits, self.chance().own_bits, witnesses)
+        return any(own.max() >= needed for _, own in prices)
 
 
 def confirmed_identifiers(splits: list[Split], plan: Plan) -> tuple[str, ...]:
@@ -140,17 +134,7 @@ def _bits(
     lasts = samples[::-1][from_end]
     order = np.argsort(lasts)
     prices = np.empty(len(lasts))
-    prices[order] = np.concatenate(list(_revisit(splits, lasts[order], chance().bits)))
+    prices[order] = np.concatenate([own for _, own in revisit(splits, chance().bits, lasts[order])])
     bits, total = prices[group[::-1]], sum(split.size for split in splits)
     bits = bits * is_unlikely(bits, total)
     return bits * beyond_chance(bits[samples != firsts], total, total // 2)
-
-
-def _revisit(
-    splits: list[Split], samples: Array, look: Callable[[Block, Array], Array]
-) -> Iterator[Array]:
-    start = 0
-    for split in splits:
-        own = samples[(samples >= start) & (samples < start + split.size)] - start
-        yield from (result for _, result in split.revisit(look, own))
-        start += split.size

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TypeVar
 
+from datacheck.arrays import Array
 from datacheck.errors import unknown
 from datacheck.model_facts import ModelFacts
 from datacheck.options import Options
@@ -18,9 +19,10 @@ from datacheck.scan.joins import Keyed
 from datacheck.scan.plan import Plan
 from datacheck.scan.reference import Layout, Reference
 from datacheck.scan.repeats import Repeats, confirmed_identifiers
-from datacheck.scan.split import Split, join
+from datacheck.scan.split import Split, join, revisit
 from datacheck.scan.summary import Measure, Summary
 from datacheck.scan.workers import Progress, Threads, Workers
+from datacheck.sources.block import Block
 from datacheck.sources.dataset import Dataset
 
 Result = TypeVar("Result")
@@ -28,6 +30,8 @@ Result = TypeVar("Result")
 
 @dataclass
 class Scan:
+    """Its methods number the samples through all splits, in reading order."""
+
     dataset: Dataset
     plan: Plan
     splits: dict[str, Split]  #: in reading order, so the training data is first
@@ -64,7 +68,8 @@ class Scan:
         records: Counter[str | None] = Counter()
         for name, each in scanned.items():
             records = records if dataset.is_cut and name == "val" else Counter()
-            splits[name] = Split(name, each, shards[name], records, workers)
+            start = sum(split.size for split in splits.values())
+            splits[name] = Split(name, each, shards[name], records, workers, start)
         return cls(dataset, plan, splits)
 
     @property
@@ -74,6 +79,29 @@ class Scan:
     @property
     def training(self) -> Split:
         return next(iter(self.splits.values()))
+
+    @property
+    def spans(self) -> dict[str, range]:
+        return {name: split.span for name, split in self.splits.items()}
+
+    @property
+    def starts(self) -> tuple[int, ...]:
+        """The first sample of each split, and the end of the last."""
+        return 0, *(span.stop for span in self.spans.values())
+
+    def locate(self, sample: int) -> tuple[Split, int]:
+        split = next(split for split in self.splits.values() if sample < split.span.stop)
+        return split, sample - split.span.start
+
+    def by_split(self, samples: Array) -> dict[str, Array]:
+        """For each split that has any of these samples, their numbers in it."""
+        return {name: own for name, split in self.splits.items() if len(own := split.own(samples))}
+
+    def revisit(
+        self, look: Callable[[Block, Array], Result], samples: Array | None = None
+    ) -> Iterator[tuple[int, Result]]:
+        """Read again, as `Split.revisit` describes."""
+        return revisit(self.splits.values(), look, samples)
 
     def joined(self, check: str, reduce: Callable[[Keyed], Result]) -> list[Result]:
         """Join the `Keyed` rows that a check measured, as `split.join` describes."""

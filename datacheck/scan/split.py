@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from itertools import accumulate
 from typing import Any, TypeVar
@@ -32,11 +32,13 @@ class Split:
         shards: list[Shard],
         records: Counter[Any],
         workers: Workers,
+        start: int = 0,
     ) -> None:
-        """`records` is as for `Origins`."""
+        """`records` is as for `Origins`, and `start` counts the samples of the earlier splits."""
         summary = scanned.summary
         self.name = name
         self.size = summary.size
+        self.span = range(start, start + self.size)  #: its samples, numbered through all splits
         self.features = summary.features
         self.reference = summary.reference
         self.sample_bytes = summary.stored_bytes / max(1, self.size)
@@ -57,6 +59,10 @@ class Split:
             :32
         ]
 
+    def own(self, samples: Array) -> Array:
+        """Of samples numbered through all splits, this split's, by their numbers in it."""
+        return np.asarray(samples[within(samples, self.span)] - self.span.start)
+
     def measured(self, check: str) -> list[Any]:
         """What the check's own `measure` gave for each block."""
         results = self._measured.get(check, [])
@@ -74,17 +80,17 @@ class Split:
         with the number of the block's first sample.
         """
 
-        def within(start: int, size: int) -> Array:
+        def places_in(start: int, size: int) -> Array:
             if samples is None:
                 return np.arange(size)
             return samples[slice(*samples.searchsorted([start, start + size]))] - start
 
         def work(span: range, stream: Stream) -> list[tuple[int, Result]]:
             results, at = [], span.start
-            end = span.stop if samples is None else span.start + within(at, len(span))[-1] + 1
+            end = span.stop if samples is None else span.start + places_in(at, len(span))[-1] + 1
             for block in stream:
                 if isinstance(block, Block):
-                    if len(places := within(at, block.size)):
+                    if len(places := places_in(at, block.size)):
                         results.append((at, look(block, places)))
                     if (at := at + block.size) >= end:
                         return results
@@ -94,7 +100,7 @@ class Split:
         wanted = [
             (range(end - size, end), shard)
             for (shard, size), end in zip(self.shards, ends, strict=True)
-            if size and (samples is None or len(within(end - size, size)))
+            if size and (samples is None or len(places_in(end - size, size)))
         ]
         for _, results in self.workers.map(work, wanted):
             yield from results
@@ -107,17 +113,29 @@ class Split:
         return value
 
 
+def within(samples: Array, span: range) -> Array:
+    return np.asarray((samples >= span.start) & (samples < span.stop))
+
+
+def revisit(
+    splits: Iterable[Split], look: Callable[[Block, Array], Result], samples: Array | None = None
+) -> Iterator[tuple[int, Result]]:
+    """As `Split.revisit`, with samples numbered through all splits."""
+    for split in splits:
+        for at, result in split.revisit(look, None if samples is None else split.own(samples)):
+            yield split.span.start + at, result
+
+
 def join(
     splits: list[Split], name: str, reduce: Callable[[Keyed], Result], rekey: Rekey | None = None
 ) -> list[Result]:
-    """Join the rows held under this name, with samples numbered through the splits in order.
+    """Join the rows held under this name, with samples numbered through all splits.
 
     `reduce` gets the recurring rows of one partition of the keys, maybe in another process.
     """
     held: list[Held] = []
-    for split, start in zip(
-        splits, accumulate((each.size for each in splits), initial=0), strict=False
-    ):
+    for split in splits:
         split.measured(name)  # Raises what the check's `measure` raised.
+        start = split.span.start
         held += [replace(each, start=start + each.start) for each in split.held.get(name, ())]
     return splits[0].workers.join(held, reduce, rekey)

@@ -7,6 +7,7 @@ import numpy as np
 
 from datacheck.arrays import Array, kernel
 from datacheck.scan.runner import Scan
+from datacheck.scan.split import within
 
 _LEAST_ROWS = 30
 _REPLAYED_ROWS = 50_000
@@ -34,7 +35,7 @@ class Swap:
 def aliased_swaps(scan: Scan) -> list[Swap]:
     """A shuffle came before the data was split, or else after, in each split alone."""
     repeats = scan.repeats
-    spans = [repeats.span(split) for split in scan.splits.values()]
+    spans = list(scan.spans.values())
     crosses = any((repeats.firsts[repeats.within(span)] < span.start).any() for span in spans)
     joined = [range(span.stop) for span in spans[:0:-1]] if crosses else []
     for span in joined:
@@ -46,7 +47,7 @@ def aliased_swaps(scan: Scan) -> list[Swap]:
 def _swap_in(scan: Scan, span: range) -> Swap | None:
     repeats, inside = scan.repeats, scan.repeats.within(span)
     is_counted = np.ones(len(span), bool)
-    excused = repeats.excused[(repeats.excused >= span.start) & (repeats.excused < span.stop)]
+    excused = repeats.excused[within(repeats.excused, span)]
     is_counted[excused - span.start] = False
     rows = int(is_counted.sum())
     if rows < _LEAST_ROWS or inside.sum() < rows / 2:
@@ -79,7 +80,9 @@ def _loop_behind(occurrences: Array, is_resampling_likely: bool) -> _Loop | None
         return _Loop(_LOOPS["earlier"], False) if is_collapsed else None
 
     # Under resampling, a row that has copies is as likely to stand early as late.
-    lean = float(np.corrcoef(np.arange(rows), occurrences > 1)[0, 1]) if counts[0] else 0.0
+    has_copy = occurrences > 1
+    is_mixed = has_copy.any() and not has_copy.all()
+    lean = float(np.corrcoef(np.arange(rows), has_copy)[0, 1]) if is_mixed else 0.0
     ordering = max(0.0, lean * lean * rows / 2 - 2)
     is_ordered = ordering >= _EVIDENCE and abs(lean) >= 0.2
     for loop in ("forward", "anywhere"):

@@ -4,7 +4,6 @@ from datacheck.checks import Skipped
 from datacheck.checks.advice import code
 from datacheck.checks.advice.loaders import Hidden
 from datacheck.checks.advice.places import place
-from datacheck.scan.repeats import Repeats
 from datacheck.scan.runner import Scan
 
 SWAP_CAUSE = "A broken shuffle doubled these rows: see broken-shuffle."
@@ -29,8 +28,8 @@ def require_unaugmented(scan: Scan) -> None:
             raise Hidden(f"{loader.hider} of {name}{doubt} would hide copies")
 
 
-def pair(repeats: Repeats, sample: int, twin: int) -> str:
-    return f"{place(*repeats.locate(sample))} equals {place(*repeats.locate(twin))}"
+def pair(scan: Scan, sample: int, twin: int) -> str:
+    return f"{place(*scan.locate(sample))} equals {place(*scan.locate(twin))}"
 
 
 def shuffle_fix(scan: Scan) -> str:

@@ -11,6 +11,7 @@ import numpy as np
 from datacheck.arrays import Array
 from datacheck.scan.near.neighbours import Neighbours, Pool
 from datacheck.scan.runner import Scan
+from datacheck.scan.split import within
 from datacheck.sources.block import Block
 
 NEIGHBOURS, MANY_NEIGHBOURS, FEWEST_POINTS = 32, 128, 4
@@ -122,7 +123,7 @@ class Sides:
     def of(cls, scan: Scan, span: range) -> Sides:
         repeats, is_asked = scan.repeats, np.ones(len(span), bool)
         exact = np.append(repeats.samples[repeats.firsts < span.start], repeats.excused)
-        is_asked[exact[(exact >= span.start) & (exact < span.stop)] - span.start] = False
+        is_asked[exact[within(exact, span)] - span.start] = False
         is_repeated = (repeats.samples != repeats.firsts) & (repeats.samples < span.start)
         return cls(scan, span, repeats.samples[is_repeated], is_asked)
 
@@ -139,9 +140,5 @@ def read_again(scan: Scan, samples: Array, look: Callable[[Block], Array]) -> Ar
         return look(Block(columns, len(places)))
 
     distinct, again = np.unique(samples, return_inverse=True)
-    parts = []
-    for split in scan.splits.values():
-        span = scan.repeats.span(split)
-        own = distinct[slice(*distinct.searchsorted([span.start, span.stop]))] - span.start
-        parts += [part for _, part in split.revisit(chosen, own)]
+    parts = [part for _, part in scan.revisit(chosen, distinct)]
     return np.asarray(np.concatenate(parts)[again.reshape(samples.shape)])
