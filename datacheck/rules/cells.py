@@ -12,7 +12,7 @@ import pandas as pd
 import pyarrow as pa
 
 from datacheck.arrays import Array
-from datacheck.rules.declared import Field, builtin_name
+from datacheck.rules.declared import Field
 from datacheck.scan.feature import void_cells
 from datacheck.scan.text import hash_text
 from datacheck.sources.block import Block, Column
@@ -53,9 +53,8 @@ class Cells:
                 gaps = gaps if more is None else gaps | more.reshape(-1)
             return np.asarray(gaps)
         gaps = hash_text(column)[1]
-        for check in self.field.checks if self.field and gaps.any() else ():
-            if builtin_name(check) == "isin":  # NA is also North America.
-                gaps &= ~self.raw.isin(list(check.statistics["allowed_values"])).to_numpy()
+        if self.field and gaps.any():
+            gaps &= ~self.raw.isin(self.field.words).to_numpy()
         return gaps if column.missing is None else gaps | column.missing
 
     @cached_property

@@ -16,6 +16,7 @@ from datacheck.scan.feature import Feature
 from datacheck.scan.values import EXTREMES
 from datacheck.sources.block import Block
 
+NOT_NULLABLE = "not nullable"
 _EXACT_INTEGERS = 2.0**53
 
 
@@ -28,24 +29,29 @@ def rules_of(name: str, field: Field, feature: Feature | None, size: int) -> Ite
     is_typed = feature is not None and field.dtype.surely_holds(feature)
     if not is_typed:
         yield rule(f"dtype {field.dtype.native}", lambda cells: cells.misfits)
+    yield from shape_and_gaps(name, field, feature, size)
+    for check in filter(is_cell_wise, field.checks):
+        if not (feature and is_typed and _surely_passes(check, feature, field)):
+            yield rule(described(check), partial(_failing_cells, check), check.raise_warning)
+
+
+def shape_and_gaps(name: str, field: Field, feature: Feature | None, size: int) -> Iterator[Rule]:
     if field.shape is not None and not (feature and _fits(feature.shape, field.shape)):
         text = f"shape {list(field.shape)}"
         yield Rule(text, partial(_misshapen, name, field.shape, text), (name,), True)
     most = field.max_missing if field.says("nullable") else 0
     if most < 1 and (feature is None or _most_gaps(feature) / size > most):
-        text = f"max_missing {most:g}" if most else "not nullable"
+        text = f"max_missing {most:g}" if field.says("nullable") else NOT_NULLABLE
         yield Rule(text, partial(_gaps, name, field, text), (name,), True, most * size + 1e-9)
-    for check in filter(is_cell_wise, field.checks):
-        if not (feature and is_typed and _surely_passes(check, feature)):
-            yield rule(described(check), partial(_failing_cells, check), check.raise_warning)
 
 
-def _surely_passes(check: Any, feature: Feature) -> bool:
+def _surely_passes(check: Any, feature: Feature, field: Field) -> bool:
     """Give pandera values that stand for all: every distinct one, or an interval's two ends."""
     if feature.infinite or (_most_gaps(feature) and not check.ignore_na):
         return False
     if feature.kinds == {"text"} and feature.categories.counts is not None:
         words = [word.decode(errors="backslashreplace") for word in feature.categories.counts]
+        words += field.words if feature.missing.count else []
         return not words or bool(check(pd.Series(words)).check_passed)
     if feature.kinds != {"number"} or len(feature.dtypes) > 1:
         return False

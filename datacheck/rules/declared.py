@@ -80,7 +80,19 @@ class Field:
         return getattr(self.native, key, default)
 
     def matches(self, name: str) -> bool:
-        return bool(re.match(self.key, name)) if self.says("regex") else name == str(self.key)
+        match = re.match if "pandas" in type(self.native).__module__ else re.fullmatch
+        return bool(match(self.key, name)) if self.says("regex") else name == str(self.key)
+
+    @property
+    def words(self) -> list[str]:
+        """Text that a check names, and that is therefore no gap: NA is also North America."""
+        named = [
+            word
+            for check in filter(is_cell_wise, self.checks)
+            for key, given in check.statistics.items()
+            for word in (given if key.endswith("_values") else [given] * (key == "value"))
+        ]
+        return [word for word in named if isinstance(word, str)]
 
     @property
     def range(self) -> tuple[float | None, float | None]:

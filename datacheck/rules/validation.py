@@ -46,11 +46,20 @@ class Validation:
         runner = Runner(self._schema, dict(self._bound), sources)
         if self._schema.is_opaque:
             yield from self._reading.whole([Rule("the schema", runner.everything, None, False)])
+            yield from self._reading.by_block(list(self._own_rules()))
             return
         yield from self._grid_layout() if self._schema.library == "xarray" else self._table_layout()
         rules = list(self._rules(runner))
         yield from self._reading.by_block([rule for rule in rules if rule.is_row_wise])
         yield from self._reading.whole([rule for rule in rules if not rule.is_row_wise])
+
+    def _own_rules(self) -> Iterator[Rule]:
+        """Those that pandera does not know. Whether a column is nullable is left to it."""
+        for name, field in self._bound:
+            rules = columns.shape_and_gaps(
+                name, field, self._split.features.get(name), self._split.size
+            )
+            yield from (rule for rule in rules if rule.name != columns.NOT_NULLABLE)
 
     def _rules(self, runner: Runner) -> Iterator[Rule]:
         schema, split = self._schema, self._split

@@ -210,6 +210,19 @@ def test_a_listed_category_is_no_gap():
     assert broken(pd.DataFrame({"land": ["NA", "EU", "?", None]}), schema) == {"land": [2, 3]}
 
 
+def test_a_forbidden_word_is_no_gap():
+    schema = table(land=pa.Column(str, pa.Check.notin(["?"]), nullable=True))
+
+    assert broken(pd.DataFrame({"land": ["NA", "EU", "?", None]}), schema) == {"land": [2]}
+
+
+def test_the_share_of_gaps_holds_beside_a_default(written):
+    schema = written("columns: {a: {default: 0.0}, b: {nullable: true, max_missing: 0.3}}")
+    gapped = [1, None, None, 4]
+
+    assert broken(pd.DataFrame({"a": gapped, "b": gapped}), schema) == {"b": [1, 2]}
+
+
 def test_the_columns_themselves(weather):
     columns = {"wind": pa.Column(), "hail": pa.Column(required=False)}
     columns |= {"is_.*": pa.Column(bool, regex=True), "heat": pa.Column(checks=pa.Check.le(0))}

@@ -1,3 +1,5 @@
+import gc
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -35,6 +37,8 @@ def test_the_guard_holds_later_batches_to_the_schemas_range(model, written):
     with pytest.raises(datacheck.NumericsError, match=r"outside \[-6, 6\]") as stopped:
         datacheck.fit(model, data, schema=schema, epochs=3, callbacks=[spoil], verbose=0)
     assert stopped.value.step >= 8
+    del stopped
+    gc.collect()  # TensorFlow complains if the stopped iterator lives until Python exits.
     with pytest.raises(datacheck.AuditFailed, match="schema"):
         datacheck.fit(model, 9 * x, y, schema=schema, verbose=0)
 
