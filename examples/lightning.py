@@ -116,6 +116,9 @@ def main(arguments=None):
     parser.add_argument("--infrared", nargs="+", metavar="FILE", help="real GOES ABI files")
     parser.add_argument("--lightning", nargs="+", metavar="FILE", help="GLM files on their grid")
     options = parser.parse_args(arguments)
+    if options.mistake == "small-buffer":  # The original cut far more patches from each scene.
+        parser.set_defaults(days=4, stride=16)
+        options = parser.parse_args(arguments)
     if bool(options.infrared) != bool(options.lightning):
         parser.error("give both --infrared and --lightning")
     if min(options.days, options.stride) < 1:

@@ -141,18 +141,21 @@ def _traced(finding: Finding, staged: Staged) -> Finding:
 
 
 def _with_config_fix(finding: Finding, report: Report) -> Finding:
-    """A check's own fix is Python, and here a line of `[prepare]` may do the same."""
+    """A check's own fix is Python, and here a line of the config may do the same."""
     split = report.splits.get(finding.split or "train")
     facts = split.features.get(finding.feature or "") if split else None
     if finding.check == "phantom-rain" and finding.severity == "error":
-        line = "remove_phantom_rain = true"
+        table, line = "prepare", "remove_phantom_rain = true"
+    elif finding.check == "correlated-batches":
+        table, line = "split", "shuffle = true"
     elif (
         finding.check in _FILLED_CHECKS
         and facts
         and facts.role == "input"
         and facts.mean is not None
     ):
-        line = f'fill = {{ {json.dumps(finding.feature, ensure_ascii=False)} = "mean" }}'
+        name = json.dumps(finding.feature, ensure_ascii=False)
+        table, line = "prepare", f'fill = {{ {name} = "mean" }}'
     else:
         return finding
-    return replace(finding, fix=f"{finding.fix}\n# Or, in the config's [prepare]:\n# {line}")
+    return replace(finding, fix=f"{finding.fix}\n# Or, in the config's [{table}]:\n# {line}")
