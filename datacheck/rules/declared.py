@@ -42,6 +42,10 @@ def is_cell_wise(check: Any) -> bool:
     return builtin_name(check) in _CELL_WISE
 
 
+def is_row_wise(check: Any) -> bool:
+    return bool(check.element_wise) or is_cell_wise(check)
+
+
 @dataclass(frozen=True)
 class Field:
     """The rules of one column, variable or named index."""

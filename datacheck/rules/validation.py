@@ -12,7 +12,7 @@ import pandas as pd
 
 from datacheck.rules import columns, grids
 from datacheck.rules.breach import Breach, Rule, described, shortened
-from datacheck.rules.declared import Field, Schema, is_cell_wise
+from datacheck.rules.declared import Field, Schema, is_cell_wise, is_row_wise
 from datacheck.rules.frames import pandas_frame
 from datacheck.rules.own import Runner, index_of, validated
 from datacheck.rules.reading import Reading
@@ -71,7 +71,7 @@ class Validation:
         own = [(name, each) for name, field in self._bound for each in field.checks]
         checks: list[tuple[str | None, Any]] = [each for each in own if not is_cell_wise(each[1])]
         for subject, check in checks + [(None, check) for check in schema.checks]:
-            by_row = bool(check.element_wise) or is_cell_wise(check)
+            by_row = is_row_wise(check)
             groups = check.groupby or ()
             needs = None if subject is None or callable(groups) else (subject, *map(str, groups))
             apply = partial(

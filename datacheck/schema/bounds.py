@@ -52,6 +52,7 @@ class Tails:
             return -math.inf, math.inf
         # Few of a schema's tails are as heavy as feared, so the odds grow slower than their number.
         lowest, highest, odds = self.lowest[:depth], self.highest[:depth], features**0.5 / _RISK
+        odds *= min(max(1, self.size / 300), 30)  # With many samples, more caution costs little.
         with np.errstate(all="ignore"):
             low = _limit(lowest, -highest, odds, is_whole, [-floor for floor in FLOORS])
             high = _limit(highest, -lowest, odds, is_whole, list(CEILINGS))
