@@ -63,6 +63,8 @@ class Clues:
         numbers = cells[:, np.flatnonzero(is_seen)]
         gaps = np.isnan(numbers)
         made.append(gaps[:, gaps.any(axis=0)][:, :_MOST_SQUARED])
+        if not is_linear and numbers.shape[1] <= _MOST_PAIRED:
+            made += map(_halves_of_ids, numbers.T)
         # A column of zeros stands in where nothing varies.
         plain = np.hstack([_tamed(each) for each in (np.zeros((len(cells), 1)), numbers, *made)])
         plain = plain[:, np.flatnonzero(plain.any(axis=0)) if plain.any() else [0]]
@@ -91,6 +93,13 @@ def _marks(codes: Array) -> Array:
     marks = codes[:, None] == categories[order[counts[order] >= 5]]
     halves = 4 * (_COMMONEST < len(categories) < len(codes) / 2)
     return np.hstack([marks, codes[:, None] >> np.arange(halves) & 1])
+
+
+def _halves_of_ids(column: Array) -> Array:
+    """Whole numbers that recur may name users or products, whose order means nothing."""
+    ids, codes = np.unique(np.nan_to_num(column), return_inverse=True)
+    is_id = _COMMONEST < len(ids) < len(column) / 2 and not (ids % 1).any()
+    return np.random.default_rng(0).integers(2, size=(len(ids), _MOST_PAIRED * is_id))[codes]
 
 
 def _texture(samples: Array) -> Array:

@@ -36,7 +36,7 @@ def clustering_columns(split: Split, plan: Plan) -> Iterator[str]:
     for name in names:
         values = cells[:, spans[name].start]
         order = np.argsort(values, kind="stable")[: np.isfinite(values).sum()]
-        is_same = np.diff(values[order]) == 0
+        is_same = values[order[1:]] == values[order[:-1]]
         # One pair from each group, so that a common value does not outvote the rest.
         within = np.flatnonzero(is_same & ~np.append(False, is_same[:-1])[: len(is_same)])
         if min(len(within), int(np.count_nonzero(~is_same))) >= _LEAST_GROUPS:

@@ -48,7 +48,11 @@ class Fitted:
         counts = np.array([part.records["end_counts"][:, :, 0] for part in self.parts])
         is_single = ((counts * (ends == ends.min(axis=0))).sum(axis=0) == 1).all(axis=1)
         is_scaler = spans.sum() >= max(0.8 * may_span.sum(), 1 if is_single[spans].any() else 3)
-        is_short = np.maximum(first.low - low, high - first.high) > _LEAST_EFFECT
+        shortfalls = np.column_stack([first.low - low, high - first.high])
+        # A sine or a sigmoid flattens as it nears its end, so its next value is there too.
+        seconds = np.array([part.records["ends"][:, :, 1] for part in self.parts]).min(axis=0)
+        is_crowded = seconds - ends.min(axis=0) < 10 * _ROUNDING
+        is_short = ((shortfalls > _LEAST_EFFECT) & ~is_crowded).any(axis=1)
         return np.asarray(spans & is_short & is_scaler)
 
     def _count(self) -> Array:

@@ -115,3 +115,11 @@ def test_zeros_that_mean_missing_are_mended_and_counted_zeros_kept(rng, wrap):
     after = np.asarray(mended(findings[0], x=data, df=data)["df" if len(findings) > 1 else "x"])
     assert after[:, 1:3].all()
     assert np.array_equal(after[:, [0, 3]], x[:, [0, 3]])
+
+
+def test_nines_at_the_end_of_a_long_tail_are_no_error():
+    gains = np.array([*[0] * 280, *np.geomspace(500, 15_000, 17).round(), *[99_999] * 3])
+    prices = np.repeat([4.99, 9.99, 19.99, 29.99, 49.99, 99.99, 149, 199, 299, 499, 999], 20)
+
+    assert only(audit(gains[:, None]), "fill-values").severity == "warning"
+    assert found(audit(prices[:, None]), "fill-values") == []

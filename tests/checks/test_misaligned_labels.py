@@ -126,3 +126,11 @@ def test_too_few_samples_are_no_pass(rng):
     report = audit((rng.normal(size=(100, 4)), rng.integers(2, size=100)))
 
     assert report.checks[CHECK].status == "skipped"
+
+
+def test_numbered_users_and_films_are_linked_to_their_ratings(rng):
+    x = rng.integers([100, 180], size=(1500, 2))
+    y = rng.normal(size=100)[x[:, 0]] + rng.normal(size=180)[x[:, 1]] + rng.normal(size=1500)
+
+    assert audit((x, y), select="misaligned-labels").findings == []
+    assert len(audit((x, rng.permutation(y)), select="misaligned-labels").findings) == 1

@@ -86,3 +86,9 @@ def test_look_alikes_pass(rng, make):
     x = make(rng)
 
     assert found(audit(x[:250], x[250:], select=CHECK), CHECK) == []
+
+
+def test_a_season_that_peaks_after_training_is_no_scaler():
+    phase = np.linspace(-1.7, 1.9, 8000)[:, None]
+
+    assert audit(np.sin(phase), validation_split=0.2, select="preprocessing-leakage").findings == []

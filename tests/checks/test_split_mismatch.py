@@ -186,3 +186,13 @@ LOOK_ALIKES = {
 @pytest.mark.parametrize("name", LOOK_ALIKES)
 def test_look_alikes_are_no_error(rng, name):
     assert errors(audit(*LOOK_ALIKES[name](rng), select=CHECKS)) == []
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_site_or_a_period_of_another_size_is_no_mismatch(seed):
+    rng = np.random.default_rng(seed)
+    sites = rng.lognormal(3, 2, (6, 4)).repeat(50, axis=0) * rng.lognormal(0, 0.3, (300, 4))
+    growth = np.exp(np.linspace(0, rng.uniform(1, 25, 3), 1500) + rng.normal(0, 0.5, (1500, 3)))
+
+    for x, at in ((sites, 250), (growth, 750)):
+        assert errors(audit(rng.permutation(x[:at]), x[at:], select=CHECKS)) == []

@@ -96,6 +96,12 @@ def by_values(pair: Pair) -> Iterator[tuple[int, Conversion | None]]:
         yield int(lanes[at]), _conversion(far.take(np.array([at])))
 
 
+def differ_in_size(pair: Pair) -> bool:
+    """Whether some lane's values are several times as large in one split, as a river's may be."""
+    factors = np.log(_middles(pair.usual)[1] / _middles(pair.other)[1])
+    return bool((np.abs(factors) > np.log(4)).any())
+
+
 def _middles(cells: Array) -> tuple[Array, Array]:
     """Each lane's mean, and the geometric mean of its sizes, which a heavy tail hardly moves."""
     flat = cells.reshape(1, cells.shape[0] * cells.shape[1], cells.shape[2])
@@ -124,6 +130,9 @@ def _conversion(lane: Pair) -> Conversion | None:
         return None
     known = min((each for one in _KNOWN for each in (one, one.inverse())), key=misfit)
     is_vast = ratio >= _VAST or (known.gain == 1 and misfit(Conversion(1)) >= 20)
+    is_raw = _is_scaled_copy(lane.usual, lane.other) or _is_scaled_copy(lane.other, lane.usual)
+    if not (is_raw or known.offset) and _is_one_of_many_scales(usual, other, ratio):
+        return None
     if is_vast and misfit(known) <= (tolerance if worth >= _LEAST_INDEPENDENT else 1.5):
         return known
     if worth < _LEAST_INDEPENDENT:
@@ -133,7 +142,6 @@ def _conversion(lane: Pair) -> Conversion | None:
     gain = _spread(usual) / _spread(other)
     fitted = Conversion(gain, float(np.mean(usual - gain * other)))
     is_stretched = ratio >= _VAST and not 1 / _VAST < gain < _VAST
-    is_raw = _is_scaled_copy(lane.usual, lane.other) or _is_scaled_copy(lane.other, lane.usual)
     return fitted if (is_stretched or is_raw) and misfit(fitted) <= tolerance else None
 
 
@@ -155,10 +163,22 @@ def _unsteadiness(cells: Array) -> float:
     return float(max(sizes) / min(sizes)) if np.isfinite(sizes).all() else 1.0
 
 
+def _is_one_of_many_scales(usual: Array, other: Array, ratio: float) -> bool:
+    """One shop beside shops of all sizes. A change of units would keep the relative spread."""
+    if min(usual[0], other[0]) <= 0:
+        return False
+    narrow, wide = sorted(np.log(each[-1] / each[0]) for each in (usual, other))
+    return bool(2 * narrow < wide and np.log(ratio) < 3 * wide)
+
+
 def _continues(lane: Pair, deciles: Array, ratio: float) -> bool:
     """Shuffled steady growth looks rescaled, but one split ends where the other starts."""
     lower, upper = sorted((finite(lane.usual), finite(lane.other)), key=np.mean)
-    is_joined = abs(np.log(upper.min() / lower.max())) < 0.25 * np.log(ratio)
+    # Growth fills its range evenly on a log scale, so its ends show through the noise.
+    least, first, third, most = np.log(np.quantile(lower, [0.01, 0.25, 0.75, 0.99]))
+    blur = 0.02 if most - least < 2.6 * (third - first) else 0
+    step = np.quantile(upper, blur) / np.quantile(lower, 1 - blur)
+    is_joined = abs(np.log(step)) < 0.25 * np.log(ratio)
     return bool(is_joined and deciles[-1] / deciles[0] > ratio**0.6)
 
 

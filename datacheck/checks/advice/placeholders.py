@@ -90,9 +90,9 @@ def _severity(value: float, count: int, rest: list[float]) -> Severity | None:
     if _is_type_limit(value) and gap >= span:
         return "error" if len(rest) > 1 else "warning"  # 0 and 65535 may be a binary image.
     if _is_nines(value) and value > 99 and is_apart and len(rest) >= 3:
-        return "error"
+        return "error" if gap >= 20 * tail else "warning"  # A long tail may run up to a cap.
     if (_is_nines(value) or _is_type_limit(value)) and is_repeated and len(rest) >= 3:
-        return "warning" if gap >= (10 if value == 99 else 0.5) * span else None
+        return "warning" if gap >= max((10 if value == 99 else 0.5) * span, 2 * tail) else None
     if not (is_repeated and is_varied):
         return None
     if gap >= 1e5 * span or (_is_round(value) and (gap >= 1000 * span or (value < 0 and is_apart))):

@@ -101,9 +101,15 @@ def _proven(pair: Pair) -> dict[str, dict[int, Conversion | None]]:
     is_unscaled = any(each and not each.name for each in far.values())
     # Among lanes that merely shifted, one may well have moved by a factor of 10.
     least = 0 if all(far.values()) else np.log(99)
+    # Where other lanes grew severalfold by themselves, no factor proves anything.
+    unexplained = np.array([at for at, each in far.items() if not each], int)
+    is_wild = len(unexplained) and conversions.differ_in_size(pair.take(unexplained))
     found: dict[str, dict[int, Conversion | None]] = {}
     for at, conversion in far.items():
-        is_plain = conversion and (conversion.offset or abs(np.log(conversion.gain)) >= least)
+        is_plain = conversion and (
+            conversion.gain == 1
+            or (not is_wild and (conversion.offset or abs(np.log(conversion.gain)) >= least))
+        )
         if is_plain or is_unscaled:
             lanes = found.setdefault(pair.names[at], {})
             lanes[int(pair.lanes[at])] = None if is_unscaled else conversion

@@ -144,5 +144,5 @@ def _fine_slots(split: Split, recipe: Recipe) -> Array:
     reference = split.reference
     matrix, spans = reference.matrix, reference.layout.spans
     ordered = np.sort(np.hstack([matrix[:, spans[name]] for name in recipe.numbers]), axis=0)
-    is_fine = (np.diff(ordered, axis=0) > 0).sum(axis=0) >= 0.95 * max(8, len(ordered) - 1)
+    is_fine = (ordered[1:] > ordered[:-1]).sum(axis=0) >= 0.95 * max(8, len(ordered) - 1)
     return np.bincount(np.flatnonzero(is_fine) % recipe.slots, minlength=recipe.slots) > 0

@@ -1,4 +1,4 @@
-"""Data sets that keep to a schema. pandera's own strategies know no tensors and no share of gaps."""
+"""Data sets that keep to a schema. pandera's own strategies know no tensors or shares of gaps."""
 
 from __future__ import annotations
 
