@@ -127,9 +127,11 @@ def _list_parts(name: str, samples: Sequence[Any], options: Options) -> dict[str
 
     import pyarrow as pa
 
+    # Arrow refuses a lone surrogate, which a file's name may hold.
+    samples = [s.encode(errors="replace").decode() if isinstance(s, str) else s for s in samples]
     try:
         column = pa.array(samples, from_pandas=True)
-    except (pa.ArrowException, TypeError) as error:
+    except (pa.ArrowException, TypeError, UnicodeError) as error:
         raise UsageError(f"the samples of {name} are not of one kind: {error}") from None
     is_rows = isinstance(first, Mapping)
     return _parts(name, pa.Table.from_struct_array(column) if is_rows else column, options)

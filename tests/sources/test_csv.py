@@ -293,3 +293,13 @@ def test_air_quality(real_data):
     assert (got.size, len(got.names), got.damage) == (9_357, 15, [])
     assert sum((got[name].values == -200).sum() for name in got.names[2:]) == 16_701
     assert got["Date"].values[0] == np.datetime64("2004-03-10")
+
+
+def test_numbers_with_many_in_another_spelling_are_not_text_in_silence(read):
+    got = read("a\n" + "".join(f"{n}.5\n" if n % 3 else f"({n}.5)\n" for n in range(60)))
+    assert "20 of its 60 values" in got.source.passed_over["the values in column a"]
+
+
+def test_a_line_of_shape_and_classes_is_no_header_beside_an_empty_column(read):
+    got = read("3,2,cat,dog,\n" + "1.5,2.5,0,\n" * 3)
+    assert (got.names, got.size) == (["0", "1", "2"], 3)

@@ -239,3 +239,14 @@ def test_arrays_of_other_lengths(tmp_path, saved, expected, damaged):
     np.savez(tmp_path / "a.npz", **{name: noise(*shape) for name, shape in saved.items()})
     read = read_files(numpy_files, tmp_path / "a.npz")
     assert (shapes(read), bool(read.damage)) == (expected, damaged)
+
+
+@pytest.mark.parametrize("kind", ["csr", "csc", "coo"])
+def test_a_sparse_matrix_is_read_as_rows(tmp_path, command, kind):
+    sparse = pytest.importorskip("scipy.sparse")
+    matrix = sparse.random(60, 40, 0.05, kind, rng=0)
+    sparse.save_npz(tmp_path / "a.npz", matrix)
+    read = read_files(numpy_files, tmp_path / "a.npz")
+    np.testing.assert_array_equal(read["x"].values, matrix.toarray())
+    status, _, error = command("split", "a.npz", "--out", "out")
+    assert (status, "cannot write it" in error) == (2, True)

@@ -89,3 +89,20 @@ def test_a_real_storm_is_kept(real_data):
     with h5py.File(path) as file:
         dbz, classes = file["dataset1/data1/data"][:] / 2 - 32, file["dataset1/quality1/data"][:]
     assert polar_mask(dbz, 0.5, 1)[classes == 1].mean() < 0.05
+
+
+def test_a_quality_field_is_not_a_sweep_of_the_data_that_it_grades(tmp_path, rng):
+    with h5py.File(path := save(tmp_path / "a.h5", {0.5: simulated("rain", rng)}), "a") as file:
+        del file.attrs["Conventions"]
+        file["what"].attrs["version"] = "H5rad 2.2"
+        file["dataset1/data1/quality1/data"] = np.full((360, 240), 255, np.uint8)
+    read = read_files(grids, path)
+    assert (read.names, read["DBZH"].shape, read["DBZH"].mask) == (["DBZH"], (360, 240), None)
+
+
+def test_no_data_in_floats_is_masked_though_its_code_is_a_double(tmp_path, rng):
+    with h5py.File(path := save(tmp_path / "a.h5", {0.5: simulated("rain", rng)}), "a") as file:
+        del file["dataset1/data1/data"]
+        file["dataset1/data1/data"] = np.float32([[1, -9999.9], [2, 3]])
+        file["dataset1/what"].attrs["nodata"] = -9999.9
+    assert read_files(grids, path)["DBZH"].mask.sum() == 1

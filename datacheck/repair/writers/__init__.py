@@ -23,14 +23,14 @@ _MODULES = {
     "images": "pictures",
     "Environment Canada": "pictures",
 }
+_READ_ONLY = ("Zarr", "SciPy sparse")
 
 
 def parts_of(source: Source, sizes: Mapping[Path, int], options: Options) -> list[Part]:
     """In reading order. `sizes` has the number of samples that the scan found in each file."""
     named = (module for start, module in _MODULES.items() if source.format.startswith(start))
-    module = (
-        "arrays" if source.stored and not source.format.startswith("Zarr") else next(named, None)
-    )
+    has_arrays = source.stored and not source.format.startswith(_READ_ONLY)
+    module = "arrays" if has_arrays else next(named, None)
     if module is None:
         raise UsageError(f"datacheck reads {source.format}, but cannot write it")
     parts: list[Part] = import_module(f"{__name__}.{module}").parts(source, sizes, options)

@@ -24,7 +24,7 @@ def columns_of(table: pa.Table) -> Iterator[tuple[str, Column | str]]:
 
 def distinct(names: Iterable[object]) -> list[str]:
     """Column names as text, with repeats numbered as pandas does it: a, a.1, a.2."""
-    given = [str(name) for name in names]
+    given = [str(name).encode(errors="backslashreplace").decode() for name in names]
     taken, repeats, result = set(given), dict[str, int](), []
     for name in given:
         unique = name

@@ -128,7 +128,7 @@ def _proposals(sample: str, delimiter: str | None) -> Iterator[Dialect]:
                     yield Dialect(separator)  # Quotes may first appear after the sample.
                 yield Dialect(separator, quote or '"' * (separator != "\t"), escape.strip("\"'"))
 
-    yield Dialect(delimiter or ",")
+    yield from map(Dialect, delimiter or ",;")  # Stray lines can mislead it.
     # It does not try blanks, which `numpy.savetxt` writes. In sentences they separate nothing.
     words = " ".join(lines[-20:]).split()
     if not delimiter and sum(bool(re.fullmatch(r"[-+\d.eE]+", w)) for w in words) > len(words) / 2:

@@ -129,7 +129,8 @@ def _first_row(records: list[Record], width: int, typed: list[int]) -> int:
         cells = record.cells
         if len(cells) != width and not (filled(record) == filled(following) > 1):
             continue
-        if cells[:2] == [cells[0], str(width - 1)] and cells[0].isdigit() and _words(cells, typed):
+        last_typed = str(max(typed, default=0))
+        if cells[:2] == [cells[0], last_typed] and cells[0].isdigit() and _words(cells, typed):
             continue  # scikit-learn's files open with their shape and their class names.
         later = records[at + 1 : at + TITLE_ROWS]
         headers = [row for row in later if len(_words(row.cells, typed)) > len(typed) / 2]

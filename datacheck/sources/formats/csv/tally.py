@@ -111,7 +111,7 @@ class Tally:
         rare = strays <= max(1, fits / 100) or self.variety > CATEGORIES
         if strays <= fits / 10_000 or (few_kinds and rare):
             return (None if best.type == pa.string() else best), None
-        if strays <= fits / 10 and words:
+        if words and strays <= (fits if self.variety > CATEGORIES else fits / 10):
             share = f"{strays:,} of its {self.filled:,} values"
             return None, f"read as text, because {share}, such as {words[0]!r}, are not {best.noun}"
         return None, None

@@ -88,6 +88,14 @@ class Coding:
         return values if mask is None else np.ma.array(values, mask=mask)
 
 
+def rounded(value: Any, dtype: np.dtype[Any]) -> Any:
+    """For formats whose attributes are always doubles: the number as an array of floats holds it."""
+    if dtype.kind != "f" or np.asarray(value).dtype.kind not in "iuf":
+        return value
+    with np.errstate(over="ignore"):
+        return np.asarray(value, dtype)
+
+
 def native(array: Array) -> Array:
     return np.asarray(array, array.dtype.newbyteorder("="))
 

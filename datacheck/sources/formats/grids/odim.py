@@ -12,7 +12,7 @@ from datacheck.arrays import Array
 from datacheck.radar.polar import Lowest
 from datacheck.sources.formats.grids import hdf5_chunks
 from datacheck.sources.formats.grids.catalogue import Catalogue, Variable, along
-from datacheck.sources.formats.grids.cf import attribute, decoded
+from datacheck.sources.formats.grids.cf import attribute, decoded, rounded
 from datacheck.sources.formats.grids.times import parse_time
 
 _ARRAY = re.compile(r"dataset(\d+)/(?:data\d+/)?(data|quality)\d+/data")
@@ -32,7 +32,8 @@ def describe(
     arrays = [found for name in datasets if (found := _ARRAY.fullmatch(name))]
     for found in sorted(arrays, key=lambda found: int(found[1])):
         name, dataset = found[0], datasets[found[0]]
-        what = _inherited(dataset.parent, "what")
+        # A quality field lies inside the data that it grades, and shares none of its coding.
+        what = (_own if found[2] == "quality" else _inherited)(dataset.parent, "what")
         quantity = str(what.get("quantity", name.split("/")[-2]))
         attrs: dict[str, Any] = {
             "scale_factor": np.float32(what.get("gain", 1)),
@@ -40,7 +41,7 @@ def describe(
         }
         # Where the two codes coincide, they mean that there was no echo.
         if what.get("nodata") != what.get("undetect"):
-            attrs["_FillValue"] = what.get("nodata")
+            attrs["_FillValue"] = rounded(what.get("nodata"), dataset.dtype)
         if found[2] == "quality" or quantity == "QCFLAGS":
             attrs["standard_name"] = "quality_flag"
         dims = tuple(f"{dim}{length}" for dim, length in zip("yx", dataset.shape, strict=True))
@@ -92,10 +93,13 @@ def _geometry(dataset: h5py.Dataset, what: dict[str, Any], place: int) -> Lowest
 
 def _inherited(group: h5py.Group, kind: str) -> dict[str, Any]:
     """A group's `what` or `where` attributes, with those that it inherits."""
-    inherited = {} if group.name == "/" else _inherited(group.parent, kind)
+    return ({} if group.name == "/" else _inherited(group.parent, kind)) | _own(group, kind)
+
+
+def _own(group: h5py.Group, kind: str) -> dict[str, Any]:
     if not isinstance(group.get(kind, getlink=True), h5py.HardLink):
-        return inherited
-    return inherited | {name: attribute(value) for name, value in group[kind].attrs.items()}
+        return {}
+    return {name: attribute(value) for name, value in group[kind].attrs.items()}
 
 
 def _stack(sweeps: list[Variable], axis: int, start: int, stop: int) -> Array:

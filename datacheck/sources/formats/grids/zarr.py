@@ -23,10 +23,11 @@ from datacheck.sources.formats.grids.catalogue import (
     require_small_chunks,
     unnamed_dims,
 )
-from datacheck.sources.formats.grids.cf import decoded, native
+from datacheck.sources.formats.grids.cf import decoded, native, rounded
 from datacheck.sources.formats.grids.times import time_in
 
 _DIMENSIONS = "_ARRAY_DIMENSIONS"
+_IN_STORED_TYPE = ("_FillValue", "missing_value", "valid_range", "valid_min", "valid_max")
 _CODECS = ("compressor", "filters", "codecs")
 _PICKLED = {
     "cause": "Loading a pickle can run code, so none is ever loaded.",
@@ -74,17 +75,20 @@ def _group_settings(folder: Path) -> dict[str, Any]:
 
 
 def _variable(name: str, array: Any, folder: Path, catalogue: Catalogue) -> Variable:
-    metadata, attrs = array.metadata.to_dict(), dict(array.attrs)
-    if re.search("(?i)pickle", str([metadata.get(key) for key in _CODECS])):
+    metadata, attrs = array.metadata, dict(array.attrs)
+    if re.search("(?i)pickle", str([getattr(metadata, key, None) for key in _CODECS])):
         raise Unreadable(f"{name} is stored as a pickle", None, **_PICKLED)
     require_small_chunks(name, array.shards or array.chunks, array.dtype)
-    given = metadata.get("dimension_names") or attrs.get(_DIMENSIONS) or [None] * array.ndim
+    given = (
+        getattr(metadata, "dimension_names", None) or attrs.get(_DIMENSIONS) or [None] * array.ndim
+    )
     dims = [str(dim or other) for dim, other in zip(given, unnamed_dims(array.ndim), strict=True)]
-    if metadata["zarr_format"] == 2 and _DIMENSIONS in attrs and array.fill_value is not None:
+    if metadata.zarr_format == 2 and _DIMENSIONS in attrs and array.fill_value is not None:
         attrs.setdefault("_FillValue", array.fill_value)
     elif isinstance(fill := attrs.get("_FillValue"), str) and array.dtype.kind == "f":
         with suppress(ValueError, IndexError):  # JSON has no NaN, so xarray writes the bytes
             attrs["_FillValue"] = np.frombuffer(base64.b64decode(fill), "<f8")[0]
+    attrs |= {key: rounded(attrs[key], array.dtype) for key in _IN_STORED_TYPE if key in attrs}
     if array.size and not _has_last_chunk(array, folder):
         catalogue.passed_over[f"the unwritten end of {name}"] = (
             "it reads as the fill value, whether that is what it held or the writer stopped early"

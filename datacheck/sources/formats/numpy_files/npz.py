@@ -25,6 +25,7 @@ from datacheck.sources.formats.grids.catalogue import (
 )
 from datacheck.sources.formats.grids.flat import fill
 from datacheck.sources.formats.grids.survey import sources_of
+from datacheck.sources.formats.numpy_files import sparse
 from datacheck.sources.formats.numpy_files.cut_zip import CutZip
 from datacheck.sources.formats.numpy_files.npy import Header
 from datacheck.sources.source import Damage, Source
@@ -62,6 +63,8 @@ def _open(path: str) -> Iterator[Catalogue]:
                 catalogue.damage.append(damage_from(error, path, records=0))
             else:
                 catalogue.variables.append(member.header.variable(name, member.read, member.intact))
+        if sparse.is_sparse(named := {each.name: each for each in catalogue.variables}):
+            catalogue.format, catalogue.variables = sparse.FORMAT, [sparse.matrix(named)]
         catalogue.variables = _as_saved(catalogue.variables)
         yield catalogue
 
