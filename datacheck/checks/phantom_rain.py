@@ -21,7 +21,7 @@ import numpy as np
 from datacheck import radar
 from datacheck.arrays import Array
 from datacheck.checks import Skipped
-from datacheck.checks.advice import code, sweeps
+from datacheck.checks.advice import dividing, sweeps
 from datacheck.checks.advice.pictures import radar_frame
 from datacheck.checks.advice.places import place
 from datacheck.errors import UsageError
@@ -72,7 +72,7 @@ def judge(scan: Scan) -> Iterator[Finding]:
     }
     if any(features for blocks in polar.values() for _, features in blocks):
         for name, blocks in polar.items():
-            yield from sweeps.findings(scan.splits[name], blocks)
+            yield from sweeps.findings(scan, scan.splits[name], blocks)
         if options.watch:
             raise Skipped("pixels can be watched on a map, not in a polar scan", required=True)
         if scan.plan.station in (None, options.station):
@@ -89,7 +89,8 @@ def judge(scan: Scan) -> Iterator[Finding]:
     for split in scan.splits.values():
         for name in names if split.size else ():
             samples = np.concatenate([block[name] for block, _ in split.measured("phantom-rain")])
-            yield from _Frames(scan.plan, split, name, samples).findings()
+            array = dividing.own(scan, split, name)
+            yield from _Frames(scan.plan, split, name, array, samples).findings()
 
 
 def grids(plan: Plan) -> list[str]:
@@ -172,6 +173,7 @@ class _Frames:
     plan: Plan
     split: Split
     name: str
+    array: str  #: as a fix names the feature
     samples: Array
 
     def findings(self) -> Iterator[Finding]:
@@ -216,12 +218,12 @@ class _Frames:
             where=place(self.split, worst),
             cause=cause,
             fix=fix,
-            evidence=radar_frame(f"sample {worst}", frames[shown], mask[shown]),
+            evidence=radar_frame(f"{self.split.name} sample {worst}", frames[shown], mask[shown]),
         )
 
     def _fix(self) -> str:
         assert self.plan.station is not None
-        levels, (row, column) = code.variable(self.name), self.plan.station
+        levels, (row, column) = self.array, self.plan.station
         settings = "".join(f", {k}={v!r}" for k, v in _settings(self.plan.options).items())
         lines = ["# Remove the false echo before labels and features are made."]
         if (self.plan.traits[self.name].shape[-1] or _LEAST_SIDE) < _LEAST_SIDE:

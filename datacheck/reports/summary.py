@@ -97,4 +97,5 @@ def notable(report: Report, features: dict[str, FeatureFacts], most: int) -> lis
 
 def type_of(facts: FeatureFacts) -> str:
     shape = "×".join("?" if axis is None else str(axis) for axis in facts.shape)
+    shape = f"×{shape}" if len(facts.shape) == 1 else shape
     return f"{'time' if facts.dtype.startswith('datetime') else facts.dtype} {shape}".strip()

@@ -40,7 +40,8 @@ class Maps:
         step = _step(bad.shape[grid : grid + 2])
         plane = tuple(0 if axis in others else slice(None, None, step) for axis in range(bad.ndim))
         values = np.where(bad[plane], np.nan, np.ma.filled(cells[plane].astype(float), np.nan))
-        return Picture(f"sample {sample}", 1 - marked, marked, ("valid", self._what), values)
+        caption = f"{split.name} sample {sample}"
+        return Picture(caption, 1 - marked, marked, ("valid", self._what), values)
 
 
 def _is_grid(feature: Feature) -> bool:

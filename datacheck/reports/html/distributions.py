@@ -9,7 +9,7 @@ from datacheck.report import FeatureFacts, Report
 from datacheck.reports import summary
 from datacheck.reports.groups import MARKS, REST
 from datacheck.reports.html import charts
-from datacheck.reports.html.markup import Budget, Child, Html, section, table, tag
+from datacheck.reports.html.markup import Child, Html, section, table, tag, within
 from datacheck.wording import brief, clipped, counted, percent
 
 _MOST_FEATURES, _OPEN_FEATURES = 240, 24
@@ -29,7 +29,7 @@ def render(report: Report) -> Html | None:
     kinds = summary.feature_kinds(report)
     first = summary.notable(report, features, _OPEN_FEATURES)
     others = (n for n in summary.notable(report, features, _MOST_FEATURES) if n not in first)
-    cards = list(Budget(_SIZE).first(_card(report, n, kinds.get(n)) for n in (*first, *others)))
+    cards = within(_SIZE, (_card(report, name, kinds.get(name)) for name in (*first, *others)))
     folded, left = cards[_OPEN_FEATURES:], len(features) - len(cards)
     more = tag("summary", counted(len(folded), "more feature"))
     return section(

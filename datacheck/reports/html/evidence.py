@@ -11,6 +11,7 @@ from datacheck.wording import clipped
 #: With fewer marked tiles than this, each gets a ring.
 _FEW_MARKS = 30
 _FEW_FIELDS = 8
+_PAIR_SIDE = 170
 
 
 def render(shown: Picture | Trace | Pairs) -> Html:
@@ -77,4 +78,4 @@ def _drawn(tensors: list[Array]) -> list[Html]:
         return [charts.lines({"train": each}, [], "the sample's values") for each in series]
     planes = [images.plane_of(each.squeeze()) for each in tensors]
     # Each has its own scale, so that a copy in other units looks like the copy that it is.
-    return [images.image(images.shaded(plane), "the sample") for plane in planes]
+    return [images.image(images.shaded(plane), "the sample", side=_PAIR_SIDE) for plane in planes]

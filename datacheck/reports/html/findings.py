@@ -1,31 +1,34 @@
 """The findings, worst first: a card for each cause."""
 
-from collections.abc import Iterator
+from itertools import zip_longest
 
 from datacheck.report import Report
 from datacheck.reports.groups import MARKS, Group, leading, left_out
 from datacheck.reports.html import evidence
-from datacheck.reports.html.markup import Budget, Child, Html, code, section, tag
+from datacheck.reports.html.markup import Html, code, joined, section, tag, within
 from datacheck.wording import counted
 
 _MOST_GROUPS, _MOST_LINES, _OPEN_LINES, _MOST_FIXES, _MOST_FIGURES = 8, 200, 6, 10, 2
-_TEXT_SIZE, _EVIDENCE_SIZE = 1_000_000, 2_400_000
+_TEXT_SIZE, _EVIDENCE_SIZE = 800_000, 2_700_000
 
 
 def render(report: Report) -> Html | None:
     if not report.findings:
         return None
     groups, rest = leading(report.findings, _MOST_GROUPS)
-    text, pictures, cards = Budget(_TEXT_SIZE), Budget(_EVIDENCE_SIZE), []
-    for index, group in enumerate(groups):
-        top, bottom = _account(group), _fix(group)
-        if not text.affords(Html(top + bottom)):
-            rest += group.findings
-            continue
-        is_first = all(each.first.check != group.first.check for each in groups[:index])
-        anchor = f"datacheck-{group.first.check}" if is_first else None
-        figures = _figures(group, pictures)
-        cards.append(tag(f"article.card.{group.kind}", top, figures, bottom, id=anchor))
+    # Words come before pictures: the groups that fit are counted without theirs.
+    fitting = len(within(_TEXT_SIZE, (Html(_account(each) + _fix(each)) for each in groups)))
+    rest += [finding for group in groups[fitting:] for finding in group.findings]
+    figures = within(_EVIDENCE_SIZE, map(_figures, groups[:fitting]))
+    cards, anchored = [], set()
+    for group, drawn in zip_longest(groups[:fitting], figures):
+        check = group.first.check
+        anchor = None if check in anchored else f"datacheck-{check}"
+        anchored.add(check)
+        if drawn is None and any(finding.evidence for finding in group.findings):
+            drawn = tag("p.quiet", "Its pictures are left out, to keep the page small.")
+        parts = _account(group), drawn, _fix(group)
+        cards.append(tag(f"article.card.{group.kind}", parts, id=anchor))
     return section("Findings", "worst first", cards, tag("p", left_out(rest)) if rest else None)
 
 
@@ -44,13 +47,9 @@ def _account(group: Group) -> Html:
     )
 
 
-def _figures(group: Group, budget: Budget) -> Iterator[Child]:
-    shown = [each.evidence for each in group.findings if each.evidence][:_MOST_FIGURES]
-    for each in shown:
-        if budget.is_low or not budget.affords(figure := evidence.render(each)):
-            yield tag("p.quiet", "Its pictures are left out, to keep the page small.")
-            return
-        yield figure
+def _figures(group: Group) -> Html:
+    shown = [each.evidence for each in group.findings if each.evidence]
+    return joined(map(evidence.render, shown[:_MOST_FIGURES]))
 
 
 def _fix(group: Group) -> Html:

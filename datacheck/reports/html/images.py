@@ -10,17 +10,19 @@ from datacheck.arrays import Array
 from datacheck.reports.html.markup import Child, Html, tag
 
 FAULT = (240, 50, 80)
-_SIDE = 256
+_SIDE = 512
 _NIGHT = (18, 24, 38)
 #: Pale blue for drizzle, through green and yellow, to white for the strongest echo.
 _ECHO = np.array([(110, 170, 235), (40, 200, 150), (250, 225, 60), (255, 150, 40), (255, 255, 255)])
 
 
-def image(pixels: Array, about: str, *overlays: Child) -> Html:
+def image(pixels: Array, about: str, *overlays: Child, side: int = 256) -> Html:
     """Of (rows, columns, 3). A sliver is stretched, so that it can be seen."""
     rows, columns, _ = pixels.shape
     file = io.BytesIO()
-    Image.fromarray(pixels.astype(np.uint8)).save(file, "PNG")
+    picture = Image.fromarray(pixels.astype(np.uint8))
+    picture.thumbnail((side, side))
+    picture.save(file, "PNG")
     source = f"data:image/png;base64,{b64encode(file.getvalue()).decode()}"
     ratio = min(max(columns / rows, 1 / 3), 6)
     style = f"aspect-ratio:{ratio:.3f};max-width:calc(var(--side) * {min(ratio, 2):.3f})"

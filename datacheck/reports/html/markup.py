@@ -1,6 +1,6 @@
 """HTML that is safe by construction: any string is text, unless `tag` made it."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from html import escape
 
 from datacheck.wording import clipped, visible
@@ -52,24 +52,11 @@ def section(title: str, note: str | None, *children: Child) -> Html:
     return tag("section", heading, children, id=f"datacheck-{title.lower()}")
 
 
-class Budget:
-    """Keeps a part of the page within a size, whatever the data's."""
-
-    def __init__(self, size: int) -> None:
-        self._left = size
-
-    def affords(self, part: Html) -> bool:
-        if (size := len(part.encode())) > self._left:
-            return False
-        self._left -= size
-        return True
-
-    def first(self, parts: Iterable[Html]) -> Iterator[Html]:
-        for part in parts:
-            if not self.affords(part):
-                return
-            yield part
-
-    @property
-    def is_low(self) -> bool:
-        return self._left < 100_000
+def within(size: int, parts: Iterable[Html]) -> list[Html]:
+    """The first parts, as far as they fit in so many bytes. Later ones are never made."""
+    kept = []
+    for part in parts:
+        if (size := size - len(part.encode())) < 0:
+            break
+        kept.append(part)
+    return kept

@@ -42,6 +42,8 @@ def _outcome(record: Figures, metrics: Figures) -> Html:
     lines = (record.get("reason") or "").splitlines()[:_MOST_LINES]
     if beats is not None:
         lines.append(f"The model {'beats' if beats else 'does not beat'} a trivial baseline.")
+    if len(metrics.get("trials", ())) > 1:
+        lines.append(f"Of the optimizers, {metrics['optimizer']} did best on val and was kept.")
     title = tag("h1", tag(f"span.mark.{kind}", MARKS[kind]), f"The run {told}")
     return tag(f"header.verdict.headline.{kind}", title, tag("div", (tag("p", n) for n in lines)))
 
@@ -118,7 +120,7 @@ def _failures(metrics: Figures) -> Html:
             figures = (_figure(each[key]) for key in ("output", "label", "prediction"))
             yield [tag("code", each["where"]), *figures]
 
-    note = f"{counted(count, 'answer')} {what}. Such labels are often wrong."
+    note = f"{counted(count, 'answer is', 'answers are')} {what}. Such labels are often wrong."
     answer = "answer" if metrics["task"] == "classes" else "output"
     return tag(
         "div.card",

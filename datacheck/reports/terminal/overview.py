@@ -78,8 +78,11 @@ def checks(report: Report) -> Iterator[RenderableType]:
     for kind, names in summary.checks_run(report).items():
         yield Hanging(Text.assemble("  ", mark(kind), " "), plain(", ".join(names)))
     if skipped := summary.checks_skipped(report):
-        told = "; ".join(f"{names} ({reason})" for names, reason in skipped)
-        yield Hanging(Text("  - ", "dim"), plain(f"skipped: {told}", "dim"))
+        told = Text("; ", "dim").join(
+            Text.assemble(plain(names, "dim"), plain(f" ({reason})", "dim italic"))
+            for names, reason in skipped
+        )
+        yield Hanging(Text("  - ", "dim"), Text.assemble(("skipped: ", "dim"), told))
 
 
 def verdict(report: Report) -> Iterator[RenderableType]:

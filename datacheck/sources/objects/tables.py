@@ -140,8 +140,12 @@ def _convert(series: Any) -> pa.Array | Array | None:
     try:
         return pa.array(series, from_pandas=True)
     except (pa.ArrowException, OverflowError, TypeError, UnicodeError):  # Mixed types.
-        text = series.astype(object).map(str, na_action="ignore")
-        return pa.array(text.str.encode("utf-8", "replace"), pa.large_binary(), from_pandas=True)
+        text = series.astype(object).map(_encoded, na_action="ignore")
+        return pa.array(text, pa.large_binary(), from_pandas=True)
+
+
+def _encoded(cell: object) -> bytes:
+    return str(cell).encode(errors="replace")
 
 
 def _is_array_type(kind: type) -> bool:
