@@ -26,7 +26,7 @@ from math import log, sqrt
 import numpy as np
 
 from datacheck.arrays import Array
-from datacheck.checks import Skipped
+from datacheck.checks import Skipped, fill_values
 from datacheck.checks.advice import dividing
 from datacheck.checks.advice.heads import known_heads
 from datacheck.checks.advice.places import place
@@ -64,6 +64,8 @@ def judge(scan: Scan) -> Iterator[Finding]:
         raise Skipped("the label does not hold classes")
     if not held:
         raise Skipped("no evaluation split has classes")
+    if any(own.counts.keys() != trained.counts.keys() for own in held.values()):
+        fill_values.require_none(scan, names)
     for split, own in held.items():
         if not _is_respelt(trained.counts, own.counts):
             finding = _unseen(scan, split, names, trained, own.counts)
@@ -172,6 +174,7 @@ def _finding(
     scan: Scan, split: Split, severity: Severity, message: str, samples: Array | None = None
 ) -> Finding:
     is_cut = scan.dataset.is_cut and split.name == "val"
+    shuffled = dividing.shuffled(scan, dividing.holder(scan, split))
     return Finding(
         severity=severity,
         split=split.name,
@@ -184,9 +187,7 @@ def _finding(
         cause="validation_split takes the tail before any shuffle, and the data is in class order."
         if is_cut
         else "The splits were cut from data in class order, or were labelled or sampled apart.",
-        fix=f"# Shuffle before the tail is cut.\n{dividing.shuffled(scan)}"
-        if is_cut
-        else _stratifying_fix(scan),
+        fix=f"# Shuffle before the tail is cut.\n{shuffled}" if is_cut else _stratifying_fix(scan),
     )
 
 

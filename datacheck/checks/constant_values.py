@@ -20,8 +20,8 @@ from itertools import groupby
 import numpy as np
 
 from datacheck.arrays import Array
-from datacheck.checks import Skipped
-from datacheck.checks.advice import code
+from datacheck.checks import Skipped, fill_values
+from datacheck.checks.advice import code, dividing
 from datacheck.findings import Finding
 from datacheck.scan.feature import Feature
 from datacheck.scan.lanes import Lanes, has_columns
@@ -45,10 +45,15 @@ def judge(scan: Scan) -> Iterator[Finding]:
         for name, feature in training.features.items()
         if len(feature.categories.counts or ()) == 1 and _is_judged(scan, name, feature)
     }
+    if dead:  # A column of placeholders is for fill-values to report.
+        placeholders = fill_values.proven(scan)
+        dead = {name: lanes for name, lanes in dead.items() if name not in placeholders}
     columns = [
         name for name in dead if training.features[name].tabular and scan.plan.is_input(name)
     ]
-    drop = f"df = df.drop(columns={code.columns(columns, 'df.columns[df.nunique() == 1]')})"
+    tables = [each or "df" for each in dividing.given_splits(scan)]
+    drop = f"dead = {code.columns(columns, '{0}.columns[{0}.nunique() == 1]', tables[0])}"
+    drop += "".join(f'\n{df} = {df}.drop(columns=dead, errors="ignore")' for df in tables)
     for name, lanes in dead.items():
         yield _finding(scan, training, name, lanes, drop)
     for split in list(scan.splits.values())[1:]:
@@ -59,7 +64,7 @@ def judge(scan: Scan) -> Iterator[Finding]:
 
 def _is_judged(scan: Scan, name: str, feature: Feature) -> bool:
     has_role = scan.plan.is_input(name) or name == scan.plan.label
-    return has_role and not feature.missing.count and not feature.masked.count
+    return has_role and not (feature.missing.count or feature.masked.count or feature.infinite)
 
 
 def _dead_lanes(scan: Scan, split: Split) -> dict[str, list[int]]:
@@ -70,6 +75,9 @@ def _dead_lanes(scan: Scan, split: Split) -> dict[str, list[int]]:
     }
     lanes = Lanes.of({name: feature.values for name, feature in features.items()})
     is_dead = (lanes.low == lanes.high) & (lanes.count >= _LEAST_SAMPLES)
+    # The scan's doubles cannot tell neighbouring integers apart from 2**53 on.
+    is_whole = np.array(["int" in features[name].dtype for name in lanes.names], bool)
+    is_dead &= ~is_whole | (np.abs(lanes.low) < 2.0**53)
     is_blank = _among_sparse(lanes, is_dead)
     dead = {}
     for name, group in groupby(np.flatnonzero(is_dead), key=lambda at: lanes.names[at]):
@@ -142,11 +150,9 @@ def _finding(scan: Scan, split: Split, name: str, lanes: list[int], drop: str) -
     elif feature.tabular:
         fix = f"# Mend the step that fills it, or drop it from every split.\n{drop}"
     elif part:
-        array = code.variable(name)
-        fix = (
-            "# Mend the step that fills it, or drop it from every split.\n"
-            f"{array} = np.delete({array}, {lanes}, axis=-1)"
-        )
+        arrays = (dividing.array(name, each) for each in dividing.given_splits(scan))
+        fix = "# Mend the step that fills it, or drop it from every split."
+        fix += "".join(f"\n{array} = np.delete({array}, {lanes}, axis=-1)" for array in arrays)
     else:
         fix = "# Mend the step that fills it, or leave it out with --drop."
     return Finding(

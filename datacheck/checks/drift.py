@@ -21,8 +21,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from datacheck.arrays import Array
-from datacheck.checks import Skipped
-from datacheck.checks.advice import code
+from datacheck.checks import Skipped, fill_values
+from datacheck.checks.advice import dividing
 from datacheck.checks.advice.loaders import loaders_of
 from datacheck.checks.advice.mismatches import finite
 from datacheck.checks.split_mismatch import later_splits, mismatches
@@ -42,7 +42,8 @@ _CHANCE, _LEAST_SHIFT, _SCREEN = 1e-3, 0.15, 0.1
 
 def judge(scan: Scan) -> Iterator[Finding]:
     is_augmented = any(facts.is_augmented for facts in loaders_of(scan).values())
-    for split in later_splits(scan):
+    splits, placeholders = later_splits(scan), fill_values.proven(scan)
+    for split in splits:
         comparison = compare(scan, split)
         told = {name for each in mismatches(scan, split) for name in (each.feature, *each.others)}
         told |= {
@@ -51,6 +52,7 @@ def judge(scan: Scan) -> Iterator[Finding]:
             if (is_augmented and sides[1].shape)
             or (scan.plan.is_label(name) and any(map(_holds_classes, sides)))
         }
+        told.update(placeholders)
         views = list(_views(comparison))
         chance = _CHANCE / max(1, sum(len(pair.lanes) for _, pair in views))
         for statistic, pair in views:
@@ -142,20 +144,10 @@ def _fix(scan: Scan, split: Split) -> str:
     if scan.options.time or scan.options.group:
         return advice
     advice += "\n# Otherwise draw the splits at random:\n"
-    variables = code.arrays(scan)[1]
     if scan.dataset.is_cut and split.name == "val":
-        if code.is_table(scan):
-            return f"{advice}df = df.sample(frac=1, random_state=0)"
-        order = f"keep = np.random.default_rng(0).permutation(len({variables[0]}))"
-        return f"{advice}{order}\n{code.keep_only(variables)}"
-    first, second = scan.training.name, split.name
-    if code.is_table(scan):
-        return (
-            f"{advice}both = pd.concat([{first}, {second}]).sample(frac=1, random_state=0)\n"
-            f"{first}, {second} = both[: len({first})], both[len({first}) :]"
-        )
-    lines = [f"order = np.random.default_rng(0).permutation({scan.training.size + split.size})"]
-    for name in variables:
-        lines.append(f"both = np.concatenate([{name}_{first}, {name}_{second}])[order]")
-        lines.append(f"{name}_{first}, {name}_{second} = np.split(both, [{scan.training.size}])")
-    return advice + "\n".join(lines)
+        return advice + dividing.shuffled(scan, dividing.holder(scan, split))
+    size = dividing.size(scan, "")
+    return (
+        f"{advice}{dividing.pooled(scan)}\n"
+        f"place = np.random.default_rng(0).permutation({size}) / {size}\n{dividing.divided(scan)}"
+    )

@@ -53,7 +53,7 @@ def judge(scan: Scan) -> Iterator[Finding]:
             cause=twins.SWAP_CAUSE
             if is_swapped
             else _cause(split, copies, originals, sizes[sizes > 1]),
-            fix=twins.shuffle_fix(scan) if is_swapped else twins.deduplicate_fix(scan),
+            fix=twins.shuffle_fix(scan) if is_swapped else twins.deduplicate_fix(scan, split),
         )
         yield loaders.blaming_workers(finding, scan.dataset.loader(split.name), sizes)
     twins.require_unaugmented(scan)

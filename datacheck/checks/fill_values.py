@@ -16,13 +16,14 @@ so are a label's codes for "ignore", such as -100 and 255.
 **When to waive it.** The value is a real reading, or the model masks it out.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
 
 import numpy as np
 
 from datacheck.arrays import Array
-from datacheck.checks.advice import code
+from datacheck.checks import Skipped
+from datacheck.checks.advice import code, dividing, filling
 from datacheck.checks.advice.pictures import Maps
 from datacheck.checks.advice.placeholders import may_be_placeholders, origin, placeholders
 from datacheck.checks.advice.places import features_of, place
@@ -48,7 +49,8 @@ def judge(scan: Scan) -> Iterator[Finding]:
     suspects, maps = _suspects(scan), Maps("placeholder")
     alike: dict[frozenset[float], list[str]] = {}
     for (name, _), values in suspects.items():
-        alike.setdefault(frozenset(values), []).append(name)
+        if not scan.plan.is_label(name):
+            alike.setdefault(frozenset(values), []).append(name)
     for split in scan.splits.values():
         for (name, severity), tally in _locate(split, suspects).items():
             feature, values, samples = split.features[name], suspects[name, severity], tally.samples
@@ -74,14 +76,7 @@ def judge(scan: Scan) -> Iterator[Finding]:
                 ),
                 where=place(split, samples[0], tally.first_cell) if len(samples) else None,
                 cause=_cause(feature, next(iter(values)), severity),
-                fix=_fix(
-                    name,
-                    feature,
-                    literals,
-                    alike[frozenset(values)],
-                    columns,
-                    scan.plan.is_label(name),
-                ),
+                fix=_fix(scan, split, name, literals, alike.get(frozenset(values), []), columns),
                 evidence=maps.of(split, name, samples[0], partial(holds, values))
                 if len(samples)
                 else None,
@@ -91,6 +86,12 @@ def judge(scan: Scan) -> Iterator[Finding]:
 def proven(scan: Scan) -> dict[str, dict[float, Array]]:
     """Each feature's placeholders that are errors, as `holds` takes them."""
     return {name: values for (name, level), values in _suspects(scan).items() if level == "error"}
+
+
+def require_none(scan: Scan, names: Iterable[str]) -> None:
+    """For a check that would only find the same fault again."""
+    if held := sorted(proven(scan).keys() & names):
+        raise Skipped(f"the placeholders in {listed(held)} must be mended first")
 
 
 def _suspects(scan: Scan) -> Suspects:
@@ -189,32 +190,35 @@ def _cause(feature: Feature, value: float, severity: Severity) -> str:
 
 
 def _fix(
+    scan: Scan,
+    split: Split,
     name: str,
-    feature: Feature,
     literals: list[str],
     alike: list[str],
     zero_columns: list[int],
-    is_label: bool,
 ) -> str:
-    values, array = f"[{', '.join(literals)}]", code.variable(name)
-    if feature.tabular and is_label:
-        return f"df = df[~df[{code.columns([name], '')}].isin({values}).any(axis=1)]"
-    if feature.tabular:
+    values, feature = f"[{', '.join(literals)}]", split.features[name]
+    if filling.is_simple_label(scan, name, feature):
+        bad = f"np.isin({{}}, np.array({values}, {feature.dtype!r}))"
+        return filling.without(scan, split, name, bad)
+    if dividing.is_column(scan, split, name):
+        df, names = dividing.table(scan, split), [n for n in alike if n in split.features]
         return (
-            f"""for name in {code.columns(alike, 'df.select_dtypes("number")')}:\n"""
-            f"    bad = df[name].isin(np.array({values}, df[name].to_numpy().dtype))\n"
-            "    df[name] = df[name].mask(bad).fillna(df[name][~bad].median())"
+            f"""for name in {code.columns(names, '{}.select_dtypes("number")', df)}:\n"""
+            f"    bad = {df}[name].isin(np.array({values}, {df}[name].to_numpy().dtype))\n"
+            f"    {df}[name] = {df}[name].mask(bad).fillna({df}[name][~bad].median())"
         )
-    bad = f"np.isin({array}, np.array({values}, {array}.dtype))"
+    array = dividing.own(scan, split, name)
+    advice = "# Keep masks with np.ma.stack, and fill them before saving. To mend this copy:\n"
+    bad = f"np.isin({array}, np.array({values}, {array}[0].dtype))"
+    if None in feature.shape:
+        bad = f"np.ma.masked_where(np.isin({{0}}, np.array({values}, {{0}}.dtype)), {{0}})"
+        return advice + filling.filled(scan, split, name, bad, "0")
     if zero_columns:
         bad += f"\nbad &= ({array} != 0) | np.isin(range({feature.shape[-1]}), {zero_columns})"
-    if is_label and len(feature.shape) < 2:
-        return code.drop_samples(array, bad)
-    if len(feature.shape) == 1 and len(feature.values.lanes) > 1:
-        typical = f"np.ma.median(np.ma.array({array}, mask=bad), axis=0).filled(0)"
-    else:
-        typical = f"np.median({array}[~bad]) if not bad.all() else 0"
-    advice = "# Keep masks with np.ma.stack, and fill them before saving. To mend this copy:\n"
+    typical = f"np.median(np.asarray({array})[~bad]) if not bad.all() else 0"
+    if len(feature.values.lanes) > 1:
+        typical = filling.medians(f"np.ma.array({array}, mask=bad)", feature)
     return (
         f"{'' if zero_columns else advice}bad = {bad}\n{array} = np.where(bad, {typical}, {array})"
     )

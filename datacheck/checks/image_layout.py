@@ -21,7 +21,7 @@ import numpy as np
 
 from datacheck.arrays import Array
 from datacheck.checks import Skipped
-from datacheck.checks.advice import code
+from datacheck.checks.advice import dividing
 from datacheck.checks.advice.layouts import Image, true_layout
 from datacheck.checks.advice.places import features_of, place
 from datacheck.errors import UsageError, unknown
@@ -61,7 +61,7 @@ def judge(scan: Scan) -> Iterator[Finding]:
                 f"{_axes(truth)}, but are read as {_axes(given)}",
                 where=place(split, 0),
                 cause=_cause(truth, given),
-                fix=_fix(code.variable(name), truth, given),
+                fix=_fix(dividing.own(scan, split, name), truth, given),
             )
     if not has_images:
         raise Skipped("no feature is shaped as an image")

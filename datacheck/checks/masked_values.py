@@ -18,12 +18,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from datacheck.checks.advice import code
+from datacheck.checks.advice import filling
 from datacheck.checks.advice.pictures import Maps
 from datacheck.checks.advice.places import features_of, place
 from datacheck.findings import Finding
 from datacheck.scan.feature import Feature
 from datacheck.scan.runner import Scan
+from datacheck.scan.split import Split
 from datacheck.wording import brief, counted, part_of
 
 RANK = 20
@@ -52,7 +53,7 @@ def judge(scan: Scan) -> Iterator[Finding]:
             where=place(split, samples[0], feature.masked.first_cell),
             cause=f"{origin}. NumPy, TensorFlow and Keras drop the mask in silence, "
             "and the model gets what lies under it.",
-            fix=_fix(code.variable(name), feature, scan.plan.is_label(name)),
+            fix=_fix(scan, split, name, feature),
             evidence=maps.of(split, name, samples[0], np.ma.getmaskarray),
         )
 
@@ -65,11 +66,12 @@ def _hidden(feature: Feature) -> str:
     return f"{numbers} and NaN or infinity" if hidden.count else "NaN or infinity"
 
 
-def _fix(name: str, feature: Feature, is_label: bool) -> str:
-    if is_label and len(feature.shape) < 2:
-        return code.drop_samples(name, f"np.ma.getmaskarray({name})")
-    value = "0" if feature.hidden.zeros == feature.masked.count else code.typical(feature)
+def _fix(scan: Scan, split: Split, name: str, feature: Feature) -> str:
+    if filling.is_simple_label(scan, name, feature):
+        return filling.without(scan, split, name, "np.ma.getmaskarray({})")
+    value = "0" if feature.hidden.zeros == feature.masked.count else None
     advice = "Fill right after reading, with a value that suits the quantity."
     if not feature.values.count:
         advice = "Every cell is masked: leave this data out, or else fill it."
-    return f"# {advice}\n{name} = np.ma.filled({name}, {value})"
+    # np.ma.filled alone would drop the masks of a list of samples.
+    return f"# {advice}\n{filling.filled(scan, split, name, 'np.ma.array({})', value)}"

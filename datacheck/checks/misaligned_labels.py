@@ -21,7 +21,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from datacheck.checks import Skipped
+from datacheck.checks import Skipped, fill_values
 from datacheck.checks.advice import code, dividing
 from datacheck.checks.advice.targets import require_label
 from datacheck.findings import Finding
@@ -81,6 +81,7 @@ def _rows(offset: int) -> str:
 
 
 def _unlinked(scan: Scan, split: Split, contrast: str) -> Finding:
+    fill_values.require_none(scan, split.features)
     return _finding(
         scan,
         split,
@@ -116,15 +117,15 @@ def _slipped(scan: Scan, split: Split, offset: int) -> Finding:
 
 
 def _shifting_fix(scan: Scan, split: Split, offset: int) -> str:
-    given = dividing.given_splits(scan)
-    own = split.name if split.name in given else given[0]
+    own = dividing.holder(scan, split)
     early, late = f"[:-{abs(offset)}]", f"[{abs(offset)}:]"
     inputs, labels = (early, late) if offset > 0 else (late, early)
     names = require_label(scan)
     if code.is_table(scan):
         table = own or "df"
         if beside := [dividing.array(name, own) for name in dividing.beside_table(scan)]:
-            return f"{table}, {beside[0]} = {table}.iloc{inputs}, {beside[0]}{labels}"
+            cuts = (f"{name} = {name}{labels}" for name in beside)
+            return "\n".join([f"{table} = {table}.iloc{inputs}", *cuts])
         return (
             f"columns = [name for name in {table} if str(name) in {names!r}]\n"
             f"labels = {table}[columns].iloc{labels}\n"
@@ -132,8 +133,8 @@ def _shifting_fix(scan: Scan, split: Split, offset: int) -> str:
             f"{table}[columns] = labels.set_axis({table}.index)"
         )
     arrays = {dividing.array(n, own): scan.plan.is_label(n) for n in scan.training.features}
-    cuts = (f"{name}{labels if is_label else inputs}" for name, is_label in arrays.items())
-    return f"{', '.join(arrays)} = {', '.join(cuts)}"
+    parts = (f"{name}{labels if is_label else inputs}" for name, is_label in arrays.items())
+    return f"{', '.join(arrays)} = {', '.join(parts)}"
 
 
 def _finding(scan: Scan, split: Split, message: str, cause: str, fix: str) -> Finding:

@@ -11,46 +11,33 @@ A null struct or map is one gap in its column. A null inside a struct is a gap i
 **When to allow it.** Your pipeline fills the gaps: name the columns with `--nullable`.
 """
 
+import textwrap
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from datacheck.arrays import Array
-from datacheck.checks.advice import code
+from datacheck.checks.advice import code, dividing, filling
 from datacheck.checks.advice.places import place
 from datacheck.findings import Finding
 from datacheck.scan.feature import Feature
 from datacheck.scan.plan import Plan
 from datacheck.scan.runner import Scan
 from datacheck.scan.split import Split
-from datacheck.sources.block import Block
-from datacheck.wording import part_of
+from datacheck.sources.block import MISSING_SPELLINGS, Block
+from datacheck.wording import listed, part_of
 
 RANK = 40
 
 Case = Literal["label", "empty", "number", "text", "nested", "record"]
 
-_FIXES: dict[Case, str] = {
-    "label": "# A label cannot be made up, so leave these rows out.\ndf = df.dropna(subset={})",
-    "empty": "df = df.drop(columns={})",
-    "number": "# Fill the gaps, or declare them with --nullable if your pipeline does.\n"
-    "for name in {}:\n    df[name] = df[name].fillna(df[name].median())",
-    "text": "# Name the gaps, or declare them with --nullable.\n"
-    'for name in {}:\n    df[name] = df[name].astype("string").str.strip()\n'
-    '    df[name] = df[name].replace(["", "?", "NA", "N/A"], None).fillna("unknown")',
-    "nested": "# Leave these rows out, or declare the gaps with --nullable.\n"
-    "df = df.dropna(subset={})",
-    "record": "# Write a value in every record, or parse with a default_value\n"
-    "# and declare the gaps with --nullable.",
-}
+_SPELLINGS = textwrap.fill(f"gaps = {list(MISSING_SPELLINGS)}", 64, subsequent_indent=" " * 8)
 _ALL_COLUMNS: dict[Case, str] = {
-    "label": "None",
-    "empty": "df.columns[df.isna().all()]",
-    "number": 'df.select_dtypes("number")',
-    "text": 'df.select_dtypes(exclude="number")',
-    "nested": "None",
-    "record": "",
+    "empty": "{0}.columns[{0}.isna().all()]",
+    "number": '{}.select_dtypes("number")',
+    "text": '{}.select_dtypes(exclude="number")',
+    "nested": "list({})",
 }
 
 
@@ -70,10 +57,9 @@ def measure(block: Block, plan: Plan) -> tuple[int, dict[str, Array]]:
 def judge(scan: Scan) -> Iterator[Finding]:
     is_table = code.is_table(scan)
     faulty = [gaps for split in scan.splits.values() for gaps in _gaps_in(scan, split, is_table)]
-    columns = {
-        case: list(dict.fromkeys(gaps.name for gaps in faulty if gaps.case == case))
-        for case in _FIXES
-    }
+    alike: dict[tuple[Split, Case], list[str]] = {}
+    for gaps in faulty:
+        alike.setdefault((gaps.split, gaps.case), []).append(gaps.name)
     for split, name, samples, case, is_error, is_absent in faulty:
         yield Finding(
             severity="error" if is_error else "warning",
@@ -87,7 +73,7 @@ def judge(scan: Scan) -> Iterator[Finding]:
             cause="Some files or records were written without this feature."
             if is_absent or not is_table
             else "The values were never recorded, or a join found no match.",
-            fix=_FIXES[case].format(code.columns(columns[case], _ALL_COLUMNS[case])),
+            fix=_fix(scan, split, case, [name] if case == "label" else alike[split, case]),
         )
     yield from _unshared(scan)
 
@@ -100,7 +86,8 @@ def _gaps_in(scan: Scan, split: Split, is_table: bool) -> Iterator[_Gaps]:
         if feature.missing.count and (is_unfillable or not is_allowed):
             is_number = feature.tabular and feature.kind == "number" and not feature.absent
             is_error = is_unfillable or (is_number and scan.plan.is_input(name))
-            case = _case(feature, scan.plan.is_label(name), is_table)
+            usual = scan.training.features.get(name, feature)
+            case = _case(usual, scan.plan.is_label(name), is_table)
             samples = feature.missing.samples
             fields[name] = _Gaps(split, name, samples, case, is_error, bool(feature.absent))
     for column, nulls in _null_columns(split).items():
@@ -130,25 +117,62 @@ def _is_unfillable(scan: Scan, name: str, feature: Feature) -> bool:
 
 
 def _case(feature: Feature, is_label: bool, is_table: bool) -> Case:
+    if is_label and (is_table or feature.tabular):
+        return "label"
     if not is_table:
         return "record"
-    if is_label:
-        return "label"
     return "empty" if not feature.kinds else "text" if feature.kind == "text" else "number"
 
 
+def _fix(scan: Scan, split: Split, case: Case, names: list[str]) -> str:
+    if case == "record":
+        return (
+            "# Write a value in every record, or parse with a default_value\n"
+            "# and declare the gaps with --nullable."
+        )
+    if case == "label":
+        if split.features[names[0]].kind != "text":
+            return f"import pandas as pd\n{filling.without(scan, split, names[0], 'pd.isna({})')}"
+        bad = 'pd.Series({}, dtype="string").str.strip().fillna("").isin(gaps)'
+        return f"import pandas as pd\n{_SPELLINGS}\n{filling.without(scan, split, names[0], bad)}"
+    df = dividing.table(scan, split)
+    columns = code.columns(names, _ALL_COLUMNS[case], df)
+    if case == "empty":
+        tables = (each or "df" for each in dividing.given_splits(scan))
+        drops = (f'{each} = {each}.drop(columns=empty, errors="ignore")' for each in tables)
+        return "\n".join([f"empty = {columns}", *drops])
+    if case == "number":
+        usual = dividing.table(scan, split if scan.plan.unshared & {*names} else scan.training)
+        return (
+            "# Fill the gaps, or declare them with --nullable if your pipeline does.\n"
+            f"for name in {columns}:\n"
+            f"    {df}[name] = {df}[name].fillna({usual}[name].median())"
+        )
+    if case == "text":
+        return (
+            f"# Name the gaps, or declare them with --nullable.\n{_SPELLINGS}\n"
+            f"for name in {columns}:\n"
+            f'    text = {df}[name].astype("string").fillna("")\n'
+            f'    {df}[name] = text.mask(text.str.strip().isin(gaps), "unknown")'
+        )
+    return (
+        "# Leave these rows out, or declare the gaps with --nullable.\n"
+        f"keep = {df}[{columns}].notna().all(axis=1).to_numpy()\n"
+        + dividing.kept(scan, dividing.holder(scan, split))
+    )
+
+
 def _unshared(scan: Scan) -> Iterator[Finding]:
-    for name in sorted(scan.plan.unshared):
-        for split in scan.splits.values():
-            if split.size and name not in split.features:
-                yield Finding(
-                    severity="warning",
-                    split=split.name,
-                    feature=name,
-                    count=split.size,
-                    total=split.size,
-                    message="this split lacks a feature that another has",
-                    cause="It is the label, or the splits were made by different code. "
-                    "Samples were compared without it.",
-                    fix="# If it is the label, say so with --label. If it is unused, --drop it.",
-                )
+    for split in scan.splits.values():
+        if split.size and (names := sorted(scan.plan.unshared - split.features.keys())):
+            yield Finding(
+                severity="warning",
+                split=split.name,
+                feature=names[0] if len(names) == 1 else None,
+                count=split.size,
+                total=split.size,
+                message=f"this split lacks {listed(names)}, which another has",
+                cause="It is the label, or the splits were made by different code. "
+                "Samples were compared without it.",
+                fix="# If it is the label, say so with --label. If it is unused, --drop it.",
+            )

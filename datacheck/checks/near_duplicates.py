@@ -130,6 +130,6 @@ def _finding(scan: Scan, split: Split, found: dict[str, Matches]) -> Finding:
         f"are near copies of a sample of {' or '.join(partners)}",
         where=" is close to ".join(pair),
         cause=_CAUSES[kind],
-        fix=dropping_fix(scan, "near-duplicates", split, partners),
+        fix=dropping_fix(scan, "near-duplicates"),
         evidence=side_by_side(scan, caption, first.samples, first.partners),
     )

@@ -13,12 +13,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from datacheck.checks.advice import code
+from datacheck.checks.advice import code, dividing, filling
 from datacheck.checks.advice.pictures import Maps
 from datacheck.checks.advice.places import features_of, place
 from datacheck.findings import Finding
 from datacheck.scan.feature import Feature
 from datacheck.scan.runner import Scan
+from datacheck.scan.split import Split
 from datacheck.wording import counted, part_of
 
 RANK = 30
@@ -27,7 +28,10 @@ RANK = 30
 def judge(scan: Scan) -> Iterator[Finding]:
     maps = Maps("not finite")
     faulty = [found for found in features_of(scan) if found[2].non_finite.count]
-    columns = list(dict.fromkeys(name for _, name, feature in faulty if feature.tabular))
+    columns: dict[Split, list[str]] = {split: [] for split in scan.splits.values()}
+    for split, name, _ in faulty:
+        if dividing.is_column(scan, split, name) and not scan.plan.is_label(name):
+            columns[split].append(name)
     for split, name, feature in faulty:
         tally, samples = feature.non_finite, feature.non_finite.samples
         kinds = {"NaN": tally.count - feature.infinite, "infinite": feature.infinite}
@@ -45,9 +49,9 @@ def judge(scan: Scan) -> Iterator[Finding]:
             + (f"; a mask hides {hidden:,} of them" if hidden else ""),
             where=place(split, samples[0], tally.first_cell),
             cause=_cause(feature, hidden),
-            fix=_table_fix(columns)
-            if feature.tabular
-            else _fix(code.variable(name), feature, scan.plan.is_label(name)),
+            fix=_table_fix(dividing.table(scan, split), columns[split])
+            if name in columns[split]
+            else _fix(scan, split, name, feature),
             evidence=maps.of(split, name, samples[0], lambda x: ~np.isfinite(np.ma.getdata(x))),
         )
 
@@ -64,18 +68,16 @@ def _cause(feature: Feature, hidden: int) -> str:
     )
 
 
-def _fix(name: str, feature: Feature, is_label: bool) -> str:
-    if is_label and len(feature.shape) < 2:
-        return code.drop_samples(name, f"np.ma.getmaskarray(np.ma.masked_invalid({name}))")
-    return (
-        "# Fill the cells before the data is stacked or written.\n"
-        f"{name} = np.ma.masked_invalid({name}).filled({code.typical(feature)})"
-    )
+def _fix(scan: Scan, split: Split, name: str, feature: Feature) -> str:
+    if filling.is_simple_label(scan, name, feature):
+        return filling.without(scan, split, name, "~np.isfinite(np.ma.getdata({}))")
+    advice = "# Fill the cells before the data is stacked or written."
+    return f"{advice}\n{filling.filled(scan, split, name, 'np.ma.masked_invalid({})')}"
 
 
-def _table_fix(names: list[str]) -> str:
+def _table_fix(df: str, names: list[str]) -> str:
     return (
-        f"""for name in {code.columns(names, 'df.select_dtypes("float")')}:\n"""
-        "    bad = np.isinf(df[name])\n"
-        "    df[name] = df[name].mask(bad, df[name][~bad].median())"
+        f"""for name in {code.columns(names, '{}.select_dtypes("float")', df)}:\n"""
+        f"    bad = np.isinf({df}[name])\n"
+        f"    {df}[name] = {df}[name].mask(bad, {df}[name][~bad].median())"
     )

@@ -108,7 +108,7 @@ def false_echo(columns: dict[str, Column], plan: Plan) -> dict[str, Array]:
     for name in columns.keys() & grids(plan):
         column = columns[name]
         flags = Column(np.zeros(column.values.shape, bool), column.offsets, column.shapes)
-        for index in np.flatnonzero(np.diff(column.bounds)):
+        for index in np.flatnonzero(np.diff(column.bounds)).tolist():
             sample = flags.sample(index)
             view = np.moveaxis(sample, -1, 0) if sample.shape[-1] < _LEAST_SIDE else sample
             view[...] = _mask(_frames(column.sample(index)), plan).reshape(view.shape)

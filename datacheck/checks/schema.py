@@ -21,7 +21,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from datacheck.checks import Skipped
-from datacheck.checks.advice import code
+from datacheck.checks.advice import code, dividing
 from datacheck.checks.advice.places import place
 from datacheck.findings import Finding
 from datacheck.scan.runner import Scan
@@ -109,11 +109,10 @@ def _fix(scan: Scan, split: Split) -> str:
     path = scan.options.schema.path
     schema = "schema" if path is None else repr(path)
     advice = "# If the rule is right, mend the source or leave the samples out.\n"
-    if code.is_table(scan):
-        return f"{advice}df = df[datacheck.schema.valid_rows(df, {schema})]"
-    variables = {name: code.variable(name) for name in split.features}
-    data = ", ".join(f"{name!r}: {variable}" for name, variable in variables.items())
-    return (
-        f"{advice}keep = datacheck.schema.valid_rows({{{data}}}, {schema})\n"
-        f"{code.keep_only(dict.fromkeys(variables.values()))}"
+    arrays = (f"{name!r}: {dividing.own(scan, split, name)}" for name in split.features)
+    data = dividing.table(scan, split) if code.is_table(scan) else f"{{{', '.join(arrays)}}}"
+    if beside := [name for name in dividing.beside_table(scan) if name in split.features]:
+        data = f"({', '.join([data, *(dividing.own(scan, split, name) for name in beside)])})"
+    return f"{advice}keep = datacheck.schema.valid_rows({data}, {schema})\n" + dividing.kept(
+        scan, dividing.holder(scan, split)
     )

@@ -16,14 +16,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from datacheck.arrays import Array
 from datacheck.checks import Skipped
-from datacheck.checks.advice import code, loaders, twins
+from datacheck.checks.advice import code, dividing, loaders, twins
 from datacheck.checks.advice.pairs import side_by_side
 from datacheck.checks.advice.swaps import aliased_swaps
 from datacheck.findings import Finding
 from datacheck.scan.chance import beyond_chance
-from datacheck.scan.repeats import Repeats
+from datacheck.scan.repeats import outnumber_repeats
 from datacheck.scan.runner import Scan
 from datacheck.scan.split import Split
 from datacheck.wording import listed, part_of
@@ -39,14 +38,14 @@ def judge(scan: Scan) -> Iterator[Finding]:
     for split in list(scan.splits.values())[1:]:
         span = split.span
         leaked = repeats.within(span) & (repeats.firsts < span.start)
-        if not leaked.any() or not beyond_chance(repeats.bits[leaked], split.size, span.start):
+        is_many = outnumber_repeats(repeats.samples, repeats.firsts, span)
+        if not (is_many or beyond_chance(repeats.bits[leaked], split.size, span.start)):
             continue
         samples, firsts = repeats.samples[leaked], repeats.firsts[leaked]
         matched = repeats.twins_of(firsts)
         partners = scan.by_split(matched[matched < span.start])
         earlier = list(partners)
-        is_sure = repeats.is_conclusive(leaked, split.size * span.start)
-        is_sure = is_sure or _outnumbers_repeats(repeats, leaked, span)
+        is_sure = is_many or repeats.is_conclusive(leaked, split.size * span.start)
         is_swapped = any(samples[0] in swap.span for swap in aliased_swaps(scan))
         finding = Finding(
             severity="error" if is_sure else "warning",
@@ -68,18 +67,6 @@ def judge(scan: Scan) -> Iterator[Finding]:
     twins.require_unaugmented(scan)
 
 
-def _outnumbers_repeats(repeats: Repeats, leaked: Array, span: range) -> bool:
-    """Had the splits been drawn alike, rows would repeat within them as often as across them."""
-
-    def repeated_within(own: range) -> int:
-        _, sizes = np.unique(repeats.firsts[repeats.within(own)], return_counts=True)
-        return int(sizes[sizes > 1].sum())
-
-    ratio = len(span) / span.start
-    expected = max((repeated_within(range(span.start)) + 1) * ratio, repeated_within(span) / ratio)
-    return bool(leaked.sum() >= max(3 * expected + 10, 0.01 * len(span)))
-
-
 def _cause(scan: Scan, is_sure: bool) -> str:
     ignored = f" Rows were compared without {listed(scan.identifiers)}." if scan.identifiers else ""
     if is_sure:
@@ -92,21 +79,21 @@ def _cause(scan: Scan, is_sure: bool) -> str:
 
 def _fix(scan: Scan, split: Split, earlier: list[str]) -> str:
     if scan.dataset.is_cut and split.name == "val":
-        return (
-            f"# Drop the copies before the validation split is cut.\n{twins.deduplicate_fix(scan)}"
-        )
-    lines = [f"# Drop the copies from {listed(earlier)}, so that {split.name} stays whole."]
+        advice = "# Drop the copies before the validation split is cut."
+        return f"{advice}\n{twins.deduplicate_fix(scan, split)}"
+    holders = list(dict.fromkeys(dividing.holder(scan, scan.splits[name]) for name in earlier))
+    lines = [f"# Drop the copies from {listed(holders)}, so that {split.name} stays whole."]
     if code.is_table(scan):
         lines.append(twins.compared_columns(scan, split.name))
         lines.append(f"seen = {split.name}[inputs].drop_duplicates()")
-        for name in earlier:
+    else:
+        lines.append(f"seen = set({twins.row_keys(scan, split.name)})")
+    for name in holders:
+        if code.is_table(scan):
             lines.append(f'found = {name}[inputs].merge(seen, how="left", indicator=True)')
-            lines.append(f'{name} = {name}[(found["_merge"] == "left_only").to_numpy()]')
-        return "\n".join(lines)
-    inputs, everything = code.arrays(scan)
-    lines.append(f"seen = set({twins.row_keys(inputs, f'_{split.name}')})")
-    for name in earlier:
-        lines.append(f"keys = {twins.row_keys(inputs, f'_{name}')}")
-        lines.append("keep = [key not in seen for key in keys]")
-        lines.append(code.keep_only(everything, f"_{name}"))
+            lines.append('keep = (found["_merge"] == "left_only").to_numpy()')
+        else:
+            lines.append(f"keys = {twins.row_keys(scan, name)}")
+            lines.append("keep = [key not in seen for key in keys]")
+        lines.append(dividing.kept(scan, name))
     return "\n".join(lines)

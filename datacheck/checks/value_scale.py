@@ -21,8 +21,9 @@ import numpy as np
 
 from datacheck.arrays import Array
 from datacheck.checks import Skipped, fill_values
-from datacheck.checks.advice import code, scales
+from datacheck.checks.advice import dividing, scales
 from datacheck.checks.advice.places import features_of, place
+from datacheck.checks.split_mismatch import mismatches
 from datacheck.findings import Finding
 from datacheck.scan.feature import Feature
 from datacheck.scan.runner import Scan
@@ -48,13 +49,15 @@ def judge(scan: Scan) -> Iterator[Finding]:
         if is_plain or name in scan.identifiers or not feature.values.count:
             continue
         is_picture = None in feature.shape or prod(filter(None, feature.shape)) >= _LEAST_PIXELS
-        if is_picture and (mixed := _mixed(split, name, feature)):
+        if is_picture and (mixed := _mixed(scan, split, name, feature)):
             told.add(name)
             yield mixed
+        elif is_picture and (advice := scales.scaled_twice(scan, split, name)):
+            told.add(name)
+            if not _is_mismatched(scan, split, name):
+                yield _finding(split, name, advice)
         elif name not in told:
-            advice = scales.fault(
-                name, feature, is_picture, scan.plan.model, split is scan.training
-            )
+            advice = scales.fault(scan, split, name)
             if advice and name not in placeholders():
                 told.add(name)
                 yield _finding(split, name, advice)
@@ -62,7 +65,13 @@ def judge(scan: Scan) -> Iterator[Finding]:
         raise Skipped("no input is numeric")
 
 
-def _mixed(split: Split, name: str, feature: Feature) -> Finding | None:
+def _is_mismatched(scan: Scan, split: Split, name: str) -> bool:
+    """Then split-mismatch rescales it, and the two fixes together would do so twice."""
+    is_later = split is not scan.training and scan.training.size
+    return bool(is_later and any(each.feature == name for each in mismatches(scan, split)))
+
+
+def _mixed(scan: Scan, split: Split, name: str, feature: Feature) -> Finding | None:
     """Bytes, but for some samples in 0-1. The histogram shows whether there can be any."""
     values = feature.values
     if values.whole or values.low < 0 or not 128 <= values.high <= 255 or values.high % 1:
@@ -77,7 +86,7 @@ def _mixed(split: Split, name: str, feature: Feature) -> Finding | None:
         scaled.extend(tally, start)
     if not len(samples := scaled.samples):
         return None
-    array = code.variable(name)
+    array = dividing.own(scan, split, name)
     advice = scales.Advice(
         f"{part_of(len(samples), split.size, 'sample')} lie in 0-1, and the rest in 0-255",
         "Samples from two sources or decoders were joined, and only some were divided by 255.",

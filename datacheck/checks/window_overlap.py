@@ -109,10 +109,7 @@ def _finding(scan: Scan, split: Split, found: Overlaps, is_sure: Array) -> Findi
     shown = _widest(found.only(is_sure), cutting).only(slice(_MOST_SHOWN))
     count, typical = len(widest.pairs), float(np.median(cutting.shares(widest.shifts)))
     early = [scan.splits[name].span for name in scan.by_split(found.pairs[is_sure, 0])]
-    ends = np.array([(early[0].start, early[-1].stop), (split.span.start, split.span.stop)]) - (
-        0,
-        1,
-    )
+    ends = np.array([(early[0].start, early[-1][-1]), (split.span[0], split.span[-1])])
     is_boundary = cutting.is_boundary(found.pairs[is_sure], ends)
     partner, sample = (place(*scan.locate(each)) for each in shown.pairs[0])
     return Finding(

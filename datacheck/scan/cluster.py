@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import logging
+import pickle
+import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import CancelledError
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from operator import getitem
 from pathlib import Path
 from typing import Any, TypeVar
@@ -18,12 +20,20 @@ from datacheck.scan.summary import Measure, Summary
 from datacheck.scan.threads import Stream
 from datacheck.scan.workers import Held, Progress, Scanned
 from datacheck.sources.dataset import Dataset
+from datacheck.sources.live.code import is_users
 from datacheck.sources.source import Shard, read_shard
 
 Key = TypeVar("Key")
 Result = TypeVar("Result")
 _PATIENCE = 10  #: seconds, for the scheduler and for its first worker
 _BRANCHES = 8
+
+
+def require_files(dataset: Dataset) -> None:
+    for name, sources in dataset.splits.items():
+        if not all(source.files for source in sources):
+            what = "a live loader" if dataset.loader(name) else "in this process's memory"
+            raise UsageError(f"a scheduler needs files that its workers can read: {name} is {what}")
 
 
 class Cluster:
@@ -33,8 +43,6 @@ class Cluster:
         except ImportError:
             raise UsageError("a scheduler needs Dask: install datacheck's extra 'dask'") from None
         sources = [source for sources in dataset.splits.values() for source in sources]
-        if not any(source.files for source in sources):
-            raise UsageError("a scheduler needs files that its workers can read, not objects")
         logging.getLogger("distributed").setLevel(logging.CRITICAL)
         self._dask, self._address = distributed, address
         try:
@@ -42,7 +50,7 @@ class Cluster:
         except (OSError, ValueError):
             raise UsageError(f"no Dask scheduler answers at {address}") from None
         try:
-            self._require_fit_workers([source.files[0].path for source in sources if source.files])
+            self._require_fit_workers([source.files[0].path for source in sources])
         except BaseException:
             self.close()
             raise
@@ -55,7 +63,7 @@ class Cluster:
         progress: Progress,
     ) -> dict[str, Scanned]:
         with self._connected():
-            job = self._submit(tuple, (empty, dict(measures)))
+            job = self._send(empty, dict(measures))
             scans = {
                 name: [self._submit(_summarise, job, shard) for shard in shards[name]]
                 for name in shards
@@ -85,7 +93,7 @@ class Cluster:
     ) -> Iterator[tuple[Key, Result]]:
         pending: deque[Any] = deque()
         with self._connected():
-            job = self._submit(tuple, (work,))
+            job = self._send(work)
             for key, shard in shards:
                 pending.append(self._submit(_work_on, job, key, shard))
                 if len(pending) > 3 * self._threads:
@@ -120,6 +128,23 @@ class Cluster:
     def _submit(self, function: Callable[..., Any], *arguments: Any) -> Any:
         # A pure task would be served from the cluster's memory after its file had changed.
         return self._client.submit(function, *arguments, pure=False)
+
+    def _send(self, *job: Any) -> Any:
+        """As bytes, so that only a worker unpacks it, and with the user's own modules whole."""
+        import cloudpickle
+
+        users = [
+            module
+            for name, module in list(sys.modules.items())
+            if name == getattr(module, "__name__", None)
+            if name not in cloudpickle.list_registry_pickle_by_value()
+            if is_users(vars(module).get("__file__") or "<frozen>")
+        ]
+        with ExitStack() as stack:
+            for module in users:
+                cloudpickle.register_pickle_by_value(module)
+                stack.callback(cloudpickle.unregister_pickle_by_value, module)
+            return self._submit(pickle.loads, cloudpickle.dumps(job))
 
     def _tree(self, summaries: list[Any], job: Any) -> Any:
         groups = [summaries[at : at + _BRANCHES] for at in range(0, len(summaries), _BRANCHES)]

@@ -13,7 +13,7 @@ from datacheck.arrays import Array
 from datacheck.errors import unknown
 from datacheck.model_facts import ModelFacts
 from datacheck.options import Options
-from datacheck.scan.cluster import Cluster
+from datacheck.scan.cluster import Cluster, require_files
 from datacheck.scan.heads import peek
 from datacheck.scan.joins import Keyed
 from datacheck.scan.plan import Plan
@@ -45,6 +45,8 @@ class Scan:
         progress: Progress,
         model: ModelFacts | None = None,
     ) -> Scan:
+        if options.scheduler:
+            require_files(dataset)
         shards = {name: dataset.shards(name) for name in dataset.splits}
         with ThreadPoolExecutor(options.threads) as pool:
             peeked = dict(zip(shards, pool.map(peek, shards.values()), strict=True))

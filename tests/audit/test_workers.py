@@ -15,10 +15,22 @@ from datacheck import UsageError, audit
 from datacheck.reports import json as json_report
 from datacheck.scan import cluster, joins
 from datacheck.scan.joins import Keyed
+from tests.fields import photographs
 
 DASK = [sys.executable, "-m", "dask"]
 QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+#: In a module that no worker can import.
+USERS_RULES = """
+import pandera.pandas as pa
+
+class Rules(pa.DataFrameModel):
+    a: float = pa.Field(le=2)
+
+    @pa.check("a", element_wise=True)
+    def is_not_low(cls, value):
+        return value > -2
+"""
 
 
 def outcome(report):
@@ -147,9 +159,37 @@ def test_a_worker_is_killed_part_way(faulty, scheduler, tmp_path, monkeypatch):
     assert outcome(report) == outcome(audit(faulty / "table"))
 
 
-def test_objects_cannot_be_sent(rng):
-    with pytest.raises(UsageError, match="needs files"):
-        audit(rng.normal(size=(9, 9)), scheduler="127.0.0.1:1")
+def test_every_second_read_runs_on_a_cluster(scheduler, tmp_path, rng):
+    df = pd.DataFrame(rng.normal(size=(800, 6)), columns=[*"abcdef"])
+    df["label"] = df["outcome"] = np.where(df.index < 760, df.a > 0, 2)
+    df["word"] = np.where(df.index < 600, "Yes", "yes") + np.where(df.b > 0, "a", "b")
+    df["patient"] = rng.integers(40, size=800)
+    df[:600].to_parquet(tmp_path / "train.parquet"), df[600:].to_parquet(tmp_path / "test.parquet")
+    (tmp_path / "own").mkdir()
+    (tmp_path / "own" / "rules.py").write_text(USERS_RULES)
+    x = photographs(rng, 260, 16, 16).astype("f4")
+    x[250:255], x[5] = x[10:15, :, ::-1], x[5] / 255
+    np.savez(tmp_path / "own" / "images.npz", x_train=x[:240], x_test=x[240:])
+
+    checks = set()
+    for data, options in [
+        (tmp_path / "*.parquet", {"schema": f"{tmp_path}/own/rules.py:Rules"}),
+        (tmp_path / "own" / "images.npz", {}),
+    ]:
+        report = audit(data, scheduler=scheduler, **options)
+        assert outcome(report) == outcome(audit(data, **options))
+        checks |= {finding.check for finding in report.findings}
+
+    assert checks >= {"schema", "class-balance", "split-mismatch", "target-leakage"}
+    assert checks >= {"group-leakage", "near-duplicates", "value-scale"}
+
+
+@pytest.mark.parametrize(
+    ("val", "what"), [(np.ones((9, 9)), "memory"), (lambda: iter([np.ones((9, 9))]), "loader")]
+)
+def test_only_files_can_be_sent(faulty, val, what):
+    with pytest.raises(UsageError, match=f"needs files .* val is .*{what}"):
+        audit(faulty / "patches" / "train-00.npy", val, scheduler="127.0.0.1:1")
 
 
 def test_an_unreachable_scheduler(faulty, command, monkeypatch):

@@ -1,4 +1,4 @@
-"""Fixes that move samples between the splits, for tables and for arrays."""
+"""How a fix names the splits and moves samples between them, for tables and for arrays."""
 
 import re
 from collections.abc import Mapping
@@ -9,6 +9,8 @@ from datacheck.arrays import Array
 from datacheck.checks import Skipped
 from datacheck.checks.advice import code
 from datacheck.scan.runner import Scan
+from datacheck.scan.split import Split
+from datacheck.sources.parts import WEIGHT
 
 _MOST_DROPPED = 0.2
 
@@ -43,11 +45,30 @@ def array(name: str, split: str | None) -> str:
     return code.variable(name) + (f"_{split}" if split else "")
 
 
+def holder(scan: Scan, split: Split) -> str:
+    """The one of `given_splits` that holds the split."""
+    given = given_splits(scan)
+    return split.name if split.name in given else given[0]
+
+
+def own(scan: Scan, split: Split, name: str) -> str:
+    return array(name, holder(scan, split))
+
+
+def table(scan: Scan, split: Split) -> str:
+    return holder(scan, split) or "df"
+
+
 def beside_table(scan: Scan) -> list[str]:
-    """The labels of `(df, y)`, which must move with the table's rows."""
+    """The labels and weights of `(df, y, sample_weight)`, which must move with the table's rows."""
     is_given = any(source.label for source in scan.dataset.splits[scan.training.name])
     features = scan.training.features if is_given and code.is_table(scan) else ()
-    return [name for name in features if scan.plan.is_label(name)]
+    return [name for name in features if scan.plan.is_label(name) or name == WEIGHT]
+
+
+def is_column(scan: Scan, split: Split, name: str) -> bool:
+    is_beside = name in beside_table(scan)
+    return split.features[name].tabular and code.is_table(scan) and not is_beside
 
 
 def column(scan: Scan, name: str, split: str | None = None) -> str:
@@ -62,12 +83,13 @@ def column(scan: Scan, name: str, split: str | None = None) -> str:
 
 def pooled(scan: Scan) -> str:
     """Lines that put the splits back together. What `validation_split` cuts is whole already."""
+    note = "# Pass the new val as validation_data, in place of validation_split."
     if (splits := given_splits(scan)) == [""]:
-        return "# Pass the new val as validation_data, in place of validation_split."
-    lines = [
-        f"{name} = np.concatenate([{', '.join(f'{name}_{split}' for split in splits)}])"
-        for name in _arrays(scan)
-    ]
+        return note
+    lines = [note] if scan.dataset.is_cut else []
+    for name in _arrays(scan, *splits):
+        parts = ", ".join(array(name, split) for split in splits)
+        lines.append(f"{array(name, '')} = np.concatenate([{parts}])")
     if code.is_table(scan):
         lines += [
             "import pandas as pd",
@@ -79,33 +101,43 @@ def pooled(scan: Scan) -> str:
 def divided(scan: Scan) -> str:
     """Lines that cut the pooled data at today's shares, by each sample's `place` from 0 to 1."""
     ends = np.cumsum([split.size for split in scan.splits.values()])
-    parts = (_taken(scan, "", name, f"part == {at}") for at, name in enumerate(scan.splits))
+    parts = (taken(scan, "", name, f"part == {at}") for at, name in enumerate(scan.splits))
     edges = (ends[:-1] / ends[-1]).round(3).tolist()
     return "\n".join([f"part = np.digitize(place, {edges})", *parts])
 
 
-def shuffled(scan: Scan) -> str:
+def shuffled(scan: Scan, split: str = "") -> str:
     """Lines that put all that belongs to a sample in one new order."""
-    first = "df" if code.is_table(scan) else _arrays(scan)[0]
-    return f"keep = np.random.default_rng(0).permutation(len({first}))\n{kept(scan, '')}"
+    return f"keep = np.random.default_rng(0).permutation({size(scan, split)})\n{kept(scan, split)}"
+
+
+def size(scan: Scan, split: str) -> str:
+    return f"len({(split or 'df') if code.is_table(scan) else array(_arrays(scan)[0], split)})"
 
 
 def kept(scan: Scan, split: str) -> str:
     """Lines that apply the index `keep` to one split."""
-    return _taken(scan, split, split, "keep")
+    return taken(scan, split, split, "keep")
 
 
-def _arrays(scan: Scan) -> list[str]:
-    if code.is_table(scan):
-        return list(dict.fromkeys(map(code.variable, beside_table(scan))))
-    return code.arrays(scan)[1]
-
-
-def _taken(scan: Scan, source: str, target: str, rows: str) -> str:
+def taken(scan: Scan, source: str, target: str, rows: str) -> str:
+    """Lines that set the target to these rows of the source."""
     is_table = code.is_table(scan)
     lines = [f"{target or 'df'} = {source or 'df'}.iloc[{rows}]"] if is_table else []
-    for name in _arrays(scan):
+    for name in _arrays(scan, source):
+        whole, feature = array(name, source), scan.training.features[name]
+        if None in feature.shape:
+            at = f"np.arange(len({whole}))[{rows}]"
+            lines.append(f"{array(name, target)} = [{whole}[i] for i in {at}]")
+            continue
         # A pandas Series would look the rows up by its own index.
-        whole = f"np.asarray({array(name, source)})" if is_table else array(name, source)
+        whole = f"np.asarray({whole})" if feature.tabular else whole
         lines.append(f"{array(name, target)} = {whole}[{rows}]")
     return "\n".join(lines)
+
+
+def _arrays(scan: Scan, *splits: str) -> list[str]:
+    """What these splits all have beside a table. A test set often lacks the label."""
+    names = beside_table(scan) if code.is_table(scan) else scan.training.features
+    having = [scan.splits[split].features for split in splits if split]
+    return [n for n in names if n in scan.plan.aliases or all(n in each for each in having)]

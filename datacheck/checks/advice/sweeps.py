@@ -5,13 +5,14 @@ from collections.abc import Iterator
 import numpy as np
 
 from datacheck.arrays import Array
-from datacheck.checks.advice import code
+from datacheck.checks.advice import dividing
 from datacheck.checks.advice.pictures import radar_frame
 from datacheck.checks.advice.places import place
 from datacheck.findings import Finding
 from datacheck.radar.phantom import dominates
 from datacheck.radar.polar import FAINTEST_DBZ, STRONG_DBZ, Lowest, polar_mask
 from datacheck.scan.plan import Plan
+from datacheck.scan.runner import Scan
 from datacheck.scan.split import Split
 from datacheck.sources.block import Block
 from datacheck.wording import part_of
@@ -38,7 +39,7 @@ def measure(block: Block, plan: Plan) -> Dominated:
     return found
 
 
-def findings(split: Split, blocks: list[tuple[int, Dominated]]) -> Iterator[Finding]:
+def findings(scan: Scan, split: Split, blocks: list[tuple[int, Dominated]]) -> Iterator[Finding]:
     """`blocks` has the size of each, and what was measured of it."""
     found: Dominated = {}
     start = 0
@@ -65,7 +66,7 @@ def findings(split: Split, blocks: list[tuple[int, Dominated]]) -> Iterator[Find
             f"of up to {area:,.0f} km²",
             where=place(split, worst),
             cause=_CAUSE,
-            fix=_fix(code.variable(name), volume, lowest),
+            fix=_fix(dividing.own(scan, split, name), volume, lowest),
             evidence=radar_frame(f"sample {worst}", echo.astype(np.uint8) + strong, false),
         )
 

@@ -1,16 +1,13 @@
 """What the checks on repeated samples say alike."""
 
 from datacheck.checks import Skipped
-from datacheck.checks.advice import code
+from datacheck.checks.advice import code, dividing
 from datacheck.checks.advice.loaders import Hidden
 from datacheck.checks.advice.places import place
 from datacheck.scan.runner import Scan
+from datacheck.scan.split import Split
 
 SWAP_CAUSE = "A broken shuffle doubled these rows: see broken-shuffle."
-SHUFFLE_FIX = (
-    "# The lost rows are gone from this copy. Start from the source, and shuffle by index:\n"
-    "keep = np.random.default_rng(0).permutation(len({first}))\n{apply}"
-)
 
 
 def require_inputs(scan: Scan) -> None:
@@ -33,10 +30,8 @@ def pair(scan: Scan, sample: int, twin: int) -> str:
 
 
 def shuffle_fix(scan: Scan) -> str:
-    if code.is_table(scan):
-        return SHUFFLE_FIX.format(first="df", apply="df = df.iloc[keep]")
-    _, everything = code.arrays(scan)
-    return SHUFFLE_FIX.format(first=everything[0], apply=code.keep_only(everything))
+    advice = "# The lost rows are gone from this copy. Start from the source, and shuffle by index:"
+    return f"{advice}\n{dividing.shuffled(scan)}"
 
 
 def compared_columns(scan: Scan, table: str) -> str:
@@ -54,20 +49,29 @@ def compared_columns(scan: Scan, table: str) -> str:
     return f"inputs = [name for name in {table} if str(name) not in {ignored!r}]"
 
 
-def row_keys(inputs: list[str], suffix: str = "") -> str:
+def row_keys(scan: Scan, split: str) -> str:
     """An expression for a list with a hashable key for each sample."""
-    if len(inputs) == 1:
-        return f"[row.tobytes() for row in {inputs[0]}{suffix}]"
-    arrays = ", ".join(f"{name}{suffix}" for name in inputs)
-    return f"[tuple(part.tobytes() for part in row) for row in zip({arrays})]"
+    lists = []
+    for name in code.compared(scan):
+        sides = [each.features[name] for each in scan.splits.values() if name in each.features]
+        key = "row.tobytes()" if sides[0].shape else "row"
+        if sides[0].shape and sides[0].kind == "text":
+            key = "tuple(row)"
+        elif sides[0].shape and len({each.dtype for each in sides}) > 1:
+            key = "row.astype(float).tobytes()"
+        lists.append(f"[{key} for row in {dividing.array(name, split)}]")
+    if len(lists) == 1:
+        return lists[0]
+    return "\n".join(["list(zip(", *(f"    {each}," for each in lists), "))"])
 
 
-def deduplicate_fix(scan: Scan) -> str:
+def deduplicate_fix(scan: Scan, split: Split) -> str:
+    holder, table = dividing.holder(scan, split), dividing.table(scan, split)
     if code.is_table(scan):
-        return f"{compared_columns(scan, 'df')}\ndf = df.drop_duplicates(subset=inputs)"
-    inputs, everything = code.arrays(scan)
-    return (
-        f"keys = {row_keys(inputs)}\n"
-        "keep = sorted({key: i for i, key in enumerate(keys)}.values())\n"
-        f"{code.keep_only(everything)}"
-    )
+        lines = [compared_columns(scan, table), f"keep = ~{table}.duplicated(inputs).to_numpy()"]
+    else:
+        lines = [
+            f"keys = {row_keys(scan, holder)}",
+            "keep = sorted({key: i for i, key in enumerate(keys)}.values())",
+        ]
+    return "\n".join([*lines, dividing.kept(scan, holder)])

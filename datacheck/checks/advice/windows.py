@@ -1,12 +1,11 @@
 """What window-overlap says of the shifts that it found: their size, cause and fix."""
 
 from dataclasses import dataclass
-from itertools import accumulate
 
 import numpy as np
 
 from datacheck.arrays import Array
-from datacheck.checks.advice import code
+from datacheck.checks.advice import dividing
 from datacheck.scan.grid import Grid
 from datacheck.scan.runner import Scan
 from datacheck.wording import counted, listed
@@ -75,10 +74,7 @@ class Cutting:
         for name, dropped in ranges.items():
             size = scan.splits[name].size
             lines.append(f"keep = np.delete(np.arange({size}), np.r_[{', '.join(dropped)}])")
-            if code.is_table(scan):
-                lines.append(f"{name} = {name}.iloc[keep]")
-            else:
-                lines.append(code.keep_only(code.arrays(scan)[1], f"_{name}"))
+            lines.append(dividing.kept(scan, name))
         return "\n".join(lines)
 
     @property
@@ -97,10 +93,9 @@ class Cutting:
             "# Split each series first, and cut windows from each part.",
             "# Or put all the windows of one series in time order, and leave a gap:",
         ]
-        ends = list(accumulate(split.size for split in scan.splits.values()))
-        for name, start, end in zip(scan.splits, [0, *ends], ends, strict=False):
-            stop = end if end == ends[-1] else max(start, end - self._gap)
-            lines.append(_select(scan, name, f"{start}:{stop}"))
+        for name, span in scan.spans.items():
+            gap = 0 if span.stop == scan.starts[-1] else min(len(span), self._gap)
+            lines.append(dividing.taken(scan, "", name, f"{span.start}:{span.stop - gap}"))
         return "\n".join(lines)
 
 
@@ -116,24 +111,12 @@ def _are_orderly(pairs: Array, spans: Array) -> bool:
 
 
 def _split_by_scene(scan: Scan) -> str:
-    sizes = np.array([split.size for split in scan.splits.values()])
-    edges = ", ".join(f"{edge:.3g}" for edge in sizes.cumsum()[:-1] / sizes.sum())
-    lines = [
-        "# Split whole scenes or days. `scene` names the one of each sample.",
-        "names, which = np.unique(scene, return_inverse=True)",
-        "rank = np.random.default_rng(0).permutation(len(names))[which]",
-        f"part = np.digitize((rank + 0.5) / len(names), [{edges}])",
-    ]
-    lines += [_select(scan, name, f"part == {at}") for at, name in enumerate(scan.splits)]
-    return "\n".join(lines)
-
-
-def _select(scan: Scan, split: str, index: str) -> str:
-    if code.is_table(scan):
-        return f"{split} = df.iloc[{index}]"
-    _, arrays = code.arrays(scan)
-    taken = ", ".join(f"{name}[{index}]" for name in arrays)
-    return f"{', '.join(f'{name}_{split}' for name in arrays)} = {taken}"
+    return (
+        "# Split whole scenes or days. `scene` names the one of each sample.\n"
+        "names, which = np.unique(scene, return_inverse=True)\n"
+        "place = (np.random.default_rng(0).permutation(len(names))[which] + 0.5) / len(names)\n"
+        f"{dividing.divided(scan)}"
+    )
 
 
 def _ranges(samples: Array) -> list[str]:
