@@ -13,14 +13,17 @@ def test_sections_come_in_order_and_fit_80_columns(rng):
     x = np.ma.array(rng.normal(size=(400, 30, 30)), mask=False)
     x[:, :15, :15] = np.ma.masked
 
-    text = repr(audit({"a feature with a very long name indeed": x, "y": np.arange(400) // 40}))
+    report = audit({"a feature with a very long name indeed": x, "y": np.arange(400) // 40})
+    text = repr(report)
+    # A fix's lines of code stay whole, to be pasted.
+    code = {line for each in report.findings for line in each.fix.split("\n") if line[0] != "#"}
 
     order = [
         text.index(word)
         for word in ("Read", "Features", "Checks", "✗ error", "! warning", "✗ failed")
     ]
     assert order == sorted(order)
-    assert max(map(cell_len, text.splitlines())) <= 80
+    assert max(cell_len(line) for line in text.splitlines() if line[6:] not in code) <= 80
     assert "│██████████████··············│" in text
     assert "as read" in text
     assert "\x1b" not in text

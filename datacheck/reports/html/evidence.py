@@ -62,7 +62,8 @@ def _pair(*pair: Sample) -> Html:
         values = [each.fields.get(name, "") for each in pair]
         style = "span" if values[0] == values[1] else "mark"
         rows.append([clipped(name, 60), *(tag(style, value) for value in values)])
-    return table(["", *(_short(each.place) for each in pair)], rows, ".pair")
+    style = ".pair" if any(each.fields for each in pair) else ".pair.nameless"
+    return table(["", *(_short(each.place) for each in pair)], rows, style)
 
 
 def _short(place: str) -> Html:
