@@ -14,8 +14,6 @@ warning.
 
 from collections.abc import Iterator
 
-import numpy as np
-
 from datacheck.checks import Skipped
 from datacheck.checks.advice import code, dividing, loaders, twins
 from datacheck.checks.advice.pairs import side_by_side

@@ -115,7 +115,7 @@ def _texture(samples: Array) -> Array:
             steps = flat[:, stride::every] - flat[:, :-stride:every]
             found.append(np.abs(steps).mean(axis=1))
         is_tokens = samples.ndim == 2 and size <= 4096 and not (seen % 1).any()
-    return np.column_stack([*found, *([_bags(seen.astype(np.int64))] if is_tokens else [])])
+        return np.column_stack([*found, *([_bags(seen.astype(np.int64))] if is_tokens else [])])
 
 
 def _bags(tokens: Array) -> Array:

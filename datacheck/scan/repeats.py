@@ -20,6 +20,7 @@ _IDENTIFYING = 0.99
 #: Twins are conclusive when chance would give even one pair less than once in 2**16 data sets.
 _CONCLUSIVE_BITS = 16
 _MOST_WITNESSES = 16
+_FAINTEST = 1e-3
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,12 @@ class Repeats:
             at = samples.searchsorted(again)
             firsts[at], bits[at] = again_firsts, _bits(splits, again, again_firsts, named_chance)
             chance = named_chance if bits[at].any() else chance
+        # Plain rows, such as a user and a film, are copies too if only the splits share them.
+        for split in splits[1:]:
+            is_plain = bits == 0
+            if outnumber_repeats(samples[is_plain], firsts[is_plain], split.span):
+                is_leaked = within(samples, split.span) & (firsts < split.span.start)
+                bits[is_plain & np.isin(firsts, firsts[is_leaked])] = _FAINTEST
         kept = bits > 0
         found = samples[kept], firsts[kept], bits[kept], samples[~kept]
         return cls(splits, *found, chance)
@@ -76,6 +83,24 @@ class Repeats:
             return False
         prices = revisit(self.splits, self.chance().own_bits, witnesses)
         return any(own.max() >= needed for _, own in prices)
+
+
+def outnumber_repeats(samples: Array, firsts: Array, span: range) -> bool:
+    """Whether a split shares far more of these twins with earlier ones than repeat within them.
+
+    Had the splits been drawn alike, rows would repeat within them as often as across them.
+    """
+
+    def repeated_within(own: range) -> int:
+        _, sizes = np.unique(firsts[within(samples, own)], return_counts=True)
+        return int(sizes[sizes > 1].sum())
+
+    leaked = np.count_nonzero(within(samples, span) & (firsts < span.start))
+    if leaked < max(10, 0.01 * len(span)):
+        return False
+    ratio = len(span) / span.start
+    expected = max((repeated_within(range(span.start)) + 1) * ratio, repeated_within(span) / ratio)
+    return bool(leaked >= 3 * expected + 10)
 
 
 def confirmed_identifiers(splits: list[Split], plan: Plan) -> tuple[str, ...]:

@@ -67,3 +67,9 @@ def test_the_blank_borders_of_digits_pass(shape):
     digits = pytest.importorskip("sklearn.datasets").load_digits().data
 
     assert found(audit(digits.reshape(shape)), "constant-values") == []
+
+
+def test_an_attention_mask_is_not_constant(rng):
+    mask = np.where(np.arange(16) < rng.integers(4, 17, (100, 1)), 0, -np.inf)
+
+    assert found(audit(mask[:, 4:]), "constant-values") == []

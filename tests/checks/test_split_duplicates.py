@@ -157,3 +157,19 @@ def test_blank_samples_and_chance_matches_are_not_copies(rng, name):
 
 def test_columns_that_go_together_are_not_conclusive(rng):
     assert errors(audit(shops(rng, 2000), shops(rng, 500))) == []
+
+
+def test_plain_rows_that_only_the_splits_share_are_copies(rng):
+    pairs = np.column_stack(np.divmod(rng.choice(100 * 180, 3000, replace=False), 180))
+    by_chance = rng.integers([100, 180], size=(3000, 2))
+
+    finding = only(audit(pairs[:2500], pairs[2400:]), "split-duplicates")
+
+    assert (finding.severity, finding.samples.tolist()) == ("error", list(range(100)))
+    assert found(audit(by_chance[:2400], by_chance[2400:]), "split-duplicates") == []
+
+
+def test_the_verdict_says_that_no_inputs_were_compared(rng):
+    df = pd.DataFrame({"a": rng.random(60), "label": np.arange(60) % 2})
+
+    assert "no inputs, so leakage was not checked" in audit(df, df, drop="a").verdict

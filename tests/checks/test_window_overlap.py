@@ -117,7 +117,7 @@ def test_one_shifted_copy_is_named_with_its_shift_whatever_its_type(rng):
     assert finding.partners["train"].tolist() == [20]
     assert finding.where == "val sample 4 is train sample 20 shifted by 8 rows and 3 columns"
     [(shown, partner)] = finding.evidence.pairs
-    assert (shown == val[4]).all() and (partner == train[20]).all()
+    assert (shown.cells == val[4]).all() and (partner.cells == train[20]).all()
 
 
 def test_three_splits(rng):
@@ -307,3 +307,11 @@ def test_real_radar(real_data):
     is_early = corners[:, 0] < 48
     assert not found(checked(x[is_early], x[~is_early]), CHECK)
     assert not found(checked(clips[: 90 * 9], clips[95 * 9 :]), CHECK)
+
+
+def test_rows_that_count_up_overlap_only_at_a_regular_stride(rng):
+    stray = rng.choice(3000, 500, replace=False)[:, None] + np.arange(16)
+    cut = rng.permutation(windows(np.arange(2012), 16, 4))
+
+    assert found(checked(stray[:400], stray[400:]), CHECK) == []
+    assert only(checked(cut[:400], cut[400:]), CHECK).severity == "error"
