@@ -20,6 +20,10 @@ class Source:
         rows                 an array of measurements, one to a column
         smooth               continuous values with light tails, so that -9999 is no reading
         rich                 no two samples are alike by chance
+        plain                few samples are, but each says little
+        precise, units       many digits; columns in physical units, far from 0
+        sequences            samples run along time
+        channels, oblong     images of two channels; images that are not square
         bytes, photos        0-255 images, and those of them in colour
         classes, number      what `y` is, if it is one that can be learnt
     """

@@ -107,9 +107,11 @@ def with_allowed_gaps(d):
 def by_calendar(d):
     """Daily sales, with the calendar's columns and a running total, and the last days held out."""
     days = pd.date_range("2001-01-01", periods=d.size)
-    sales = d.rng.poisson(np.linspace(80, d.pick(90, 400), d.size) * (1 + 0.3 * (days.weekday > 4)))
+    sales = d.rng.poisson(
+        np.linspace(80, d.pick(90, 400), d.size) * (1 + 0.3 * (days.day_of_week > 4))
+    )
     table = pd.DataFrame(
-        {part: getattr(days, part) for part in ("year", "month", "day", "weekday")}
+        {part: getattr(days, part) for part in ("year", "month", "day", "day_of_week")}
     )
     table = table.assign(so_far=sales.cumsum() - sales, price=d.rng.normal(5, 0.3, d.size).round(2))
     return cut(table.assign(target=sales), d.pick(0.05, 0.2), **SHUFFLED)

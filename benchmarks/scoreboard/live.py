@@ -81,7 +81,7 @@ _RECIPES = [
     warning("loader-order", "shuffle after batch", ARRAYS, faulty(loaders.shuffle_after_batch)),
     warning("loader-order", "cache after shuffle", ARRAYS, faulty(loaders.cache_after_shuffle)),
     warning("loader-order", "the same order each epoch", ARRAYS, faulty(loaders.same_order)),
-    error("loader-order", "a buffer beyond memory", ARRAYS, faulty(loaders.huge_buffer)),
+    error("loader-order", "a buffer beyond memory", "photos", faulty(loaders.huge_buffer, steps=8)),
     warning("loader-order", "a transform in place", ARRAYS, faulty(loaders.in_place_transform)),
     error("correlated-batches", "a buffer of one batch", ARRAYS, faulty(loaders.small_buffer)),
     error("split-duplicates", "copies under augmentation", "photos", augmented(True)),

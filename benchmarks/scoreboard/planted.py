@@ -40,9 +40,9 @@ def in_test(spoil, prepare=lambda x: x):
     return build
 
 
-def copies(change=None):
+def copies(change=None, shares=(0.02, 0.1, 0.5)):
     def build(d):
-        share, changed = d.pick(0.02, 0.1, 0.5), change and partial(change, d)
+        share, changed = d.pick(*shares), change and partial(change, d)
         return list(faults.leaked_copies(d.data, changed, share=share, rng=d.rng))
 
     return build
@@ -62,6 +62,11 @@ def in_one_column(d):
     # Pressure in pascals may well be 99999.
     value = -999 if d.x.min() < value < d.x.max() else value
     return faults.placeholders(d.x, value, column=d.column(), share=share, rng=d.rng)
+
+
+def below_the_rest(d):
+    value = next(each for each in (-999, -9999, -99_999, -1e20) if each < 2 * float(d.x.min()))
+    return faults.placeholders(d.x, value, share=d.pick(0, 0.01, 0.2), rng=d.rng)
 
 
 def zeros_for_missing(d):
@@ -206,6 +211,7 @@ RECIPES = [
         "array",
         everywhere(lambda d: np.nan_to_num(faults.non_finite(d.x, np.inf, rng=d.rng))),
     ),
+    error("fill-values", "placeholders in any array", "array", everywhere(below_the_rest)),
     warning("fill-values", "zeros that mean missing", "units", everywhere(zeros_for_missing)),
     error("missing-values", "gaps among numbers", "table", with_gaps("number")),
     warning("missing-values", "? among categories", "table", with_gaps("str", "?")),
@@ -274,6 +280,8 @@ RECIPES = [
         everywhere(lambda d: faults.swapped_sides(d.x)),
     ),
     error("split-duplicates", "copies", "rich", copies()),
+    warning("split-duplicates", "copies of plain rows", "plain", copies(shares=(0.3, 1))),
+    warning("broken-shuffle", "aliased swap of plain rows", "plain", swapped("forward")),
     error("split-duplicates", "copies under new ids", "rows", under_new_ids),
     error(
         "split-duplicates",

@@ -108,7 +108,7 @@ SOURCES = [
                 "array rich classes",
                 "fill-values",
             ),
-            ("Adult, with its cap", adult, "table classes", "fill-values"),
+            ("Adult, with its cap", adult, "plain table classes", "fill-values"),
         ]
     ),
 ]

@@ -104,6 +104,7 @@ def test_patches_are_cut_whole_from_the_scene():
         lambda: faults.swapped_sides(IMAGES[:, :, :8]),
         lambda: faults.reshaped_channels(IMAGES[..., :1]),
         lambda: faults.reencoded(X),
+        lambda: faults.loaders.huge_buffer(X, Y),
     ],
 )
 def test_a_fault_that_cannot_be_planted_is_refused(plant):

@@ -1,5 +1,6 @@
 """Changes that make a copy differ from its original, so that no hash of the bytes finds it."""
 
+from collections.abc import Callable
 from io import BytesIO
 
 import numpy as np
@@ -9,7 +10,7 @@ from datacheck.arrays import Array
 from datacheck.errors import UsageError, unknown
 from datacheck.testing.faults.picking import Seed
 
-_SPELLINGS = {
+_SPELLINGS: dict[str, Callable[[str], str]] = {
     "case": str.swapcase,
     "spaces": lambda text: " " + text.replace(" ", "  "),
     "stop": lambda text: text + ".",
@@ -20,6 +21,8 @@ def jittered(x: Array, strength: float = 0.02, *, rng: Seed = 0) -> Array:
     """With noise of this share of each column's or channel's deviation, in the same type."""
     x = np.asarray(x)
     deviation = x.std(axis=tuple(range(max(1, x.ndim - 1))), dtype=float)
+    if len(x) == 1 and x.ndim <= 2:  # One row has no deviation to go by.
+        deviation = np.abs(x, dtype=float)
     noisy = x + np.random.default_rng(rng).normal(size=x.shape) * strength * deviation
     if x.dtype.kind in "iu":
         noisy = noisy.round().clip(np.iinfo(x.dtype).min, np.iinfo(x.dtype).max)

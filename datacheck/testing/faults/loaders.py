@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from datacheck.arrays import Array
+from datacheck.errors import UsageError
 
 BATCH = 32
 
@@ -55,7 +56,9 @@ def small_buffer(x: Array, y: Array) -> Any:
 
 
 def huge_buffer(x: Array, y: Array) -> Any:
-    """An endless stream into a buffer of a billion samples. Audit it, and never iterate it."""
+    """An endless stream into a buffer of a terabyte or more. Only audit it, with `steps`."""
+    if x[0].nbytes < 1000:
+        raise UsageError("samples must have 1,000 bytes, or the audit might fill the buffer")
     return _slices((x, y)).repeat().shuffle(10**9).batch(BATCH)
 
 
