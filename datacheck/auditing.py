@@ -185,6 +185,8 @@ def _unchecked(scan: Scan, results: Mapping[str, CheckResult], left_out: list[st
         lacks["no label was found"] = "labels"
     if len(scan.splits) == 1:
         lacks["there is one split"] = "leakage"
+    elif not any(map(scan.plan.is_input, scan.plan.traits)):
+        lacks["there are no inputs"] = "leakage"
     elif results["split-duplicates"].status == "skipped" and any(
         facts.is_augmented for facts in loaders_of(scan).values()
     ):

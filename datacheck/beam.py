@@ -10,6 +10,7 @@ from typing import Any
 import apache_beam as beam
 
 from datacheck.auditing import chosen_checks, report_of
+from datacheck.errors import UsageError
 from datacheck.options import Options
 from datacheck.report import Report
 from datacheck.scan.heads import peek
@@ -21,17 +22,19 @@ from datacheck.scan.split import Split
 from datacheck.scan.summary import Summary
 from datacheck.scan.workers import Scanned, Threads
 from datacheck.sources.dataset import Dataset
-from datacheck.sources.parts import INPUT, open_object
+from datacheck.sources.parts import INPUT, LABEL, WEIGHT, open_object
 from datacheck.sources.source import Shard, Source, read_shard
 from datacheck.waivers import Waiver
+from datacheck.wording import listed
 
 #: The others need the samples' order, or a second read.
 _CHECKS = ("unreadable-data", "masked-values", "non-finite", "missing-values", "fill-values")
+_OTHER_CHECKS_OPTIONS = ("schema", "radar", "station", "watch", "validation_split", "scheduler")
 _SPLIT, _PLANNED_FROM = "data", 64
 
 
 class Audit(beam.PTransform):  # type: ignore[misc]
-    """From examples, each an array or a dict of features, to one `Report`.
+    """From examples, each an array, `(x, y)`, a row or a dict of features, to one `Report`.
 
     Takes the audit's options and `waive`. The pipeline fails with `AuditFailed` on an error.
     """
@@ -39,6 +42,11 @@ class Audit(beam.PTransform):  # type: ignore[misc]
     def __init__(self, *, waive: Sequence[Mapping[str, Any]] = (), **options: Any) -> None:
         super().__init__()
         self._options, self._waivers = Options.parse(options), Waiver.parse_all(waive)
+        asked = [name for name in _OTHER_CHECKS_OPTIONS if getattr(self._options, name)]
+        if asked := asked + [name for name in self._options.select if name not in _CHECKS]:
+            raise UsageError(
+                f"a PCollection cannot be checked for {listed(asked)}: audit the written files"
+            )
 
     def expand(self, examples: Any) -> Any:
         few = examples | beam.combiners.Sample.FixedSizeGlobally(_PLANNED_FROM)
@@ -52,10 +60,18 @@ class Audit(beam.PTransform):  # type: ignore[misc]
         )
 
 
+def _features(example: Any) -> Mapping[str, Any]:
+    if hasattr(example, "_asdict"):
+        return dict(example._asdict())
+    if isinstance(example, tuple) and len(example) <= 3:
+        return dict(zip((INPUT, LABEL, WEIGHT), example, strict=False))
+    return example if isinstance(example, Mapping) else {INPUT: example}
+
+
 def _shards(examples: list[Any], options: Options) -> Iterator[Shard]:
     alike = defaultdict(list)
     for each in examples:
-        features = each if isinstance(each, Mapping) else {INPUT: each}
+        features = _features(each)
         alike[tuple(name for name in features if features[name] is not None)].append(features)
     for names, group in alike.items():
         for source in open_object(

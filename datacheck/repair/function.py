@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import importlib
-import runpy
-import sys
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from itertools import pairwise
@@ -18,6 +16,7 @@ from datacheck.arrays import Array
 from datacheck.errors import UsageError
 from datacheck.scan.feature import void_cells
 from datacheck.sources.block import Block, Column
+from datacheck.sources.live.functions import defined
 
 #: The key under which the function meets the times of frames, which are not a feature.
 TIMES = "time"
@@ -29,16 +28,15 @@ def find(reference: str, folder: Path) -> Callable[..., Any]:
     if not module:
         raise UsageError(f'function must look like "module.py:function", not {reference!r}')
     file = folder / (module if module.endswith(".py") else f"{module}.py")
-    try:
-        if module.endswith(".py") or file.exists():
-            # As for a script, so that the file can import its neighbours.
-            if (home := str(file.parent.absolute())) not in sys.path:
-                sys.path.append(home)
-            function = runpy.run_path(str(file)).get(name)
-        else:
+    if file.is_file():
+        function = defined(file, name)
+    elif module.endswith(".py"):
+        raise UsageError(f"cannot load {module}: there is no such file")
+    else:
+        try:
             function = getattr(importlib.import_module(module), name, None)
-    except Exception as error:
-        raise UsageError(f"cannot load {module}: {type(error).__name__}: {error}") from error
+        except Exception as error:
+            raise UsageError(f"cannot load {module}: {type(error).__name__}: {error}") from error
     if not callable(function):
         raise UsageError(f"{module} has no function {name!r}")
     return cast("Callable[..., Any]", function)

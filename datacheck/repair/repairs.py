@@ -21,6 +21,7 @@ from datacheck.wording import counted, listed
 
 CELL_CHECKS = ("masked-values", "non-finite", "missing-values", "fill-values")
 _EVALUATION = ("val", "test")
+_ROLES = {"group-leakage": "group", "time-leakage": "time"}
 
 
 class Repairs:
@@ -128,6 +129,11 @@ class Repairs:
         if training in _EVALUATION or len(self._spans) == 1:
             raise UsageError("leaks are dropped from training, so give it and an evaluation split")
         for finding in self._findings:
+            role = _ROLES.get(finding.check)
+            if role and finding.partners and getattr(self._scan.options, role) is None:
+                # A guess at the role could cost nearly all of training.
+                self._notes.append(f"kept what {finding.check} suspects, as no --{role} was given")
+                continue
             if training in finding.partners:
                 why = f"for leaking into {finding.split or 'evaluation'} ({finding.check})"
                 self._drop(training, finding.partners[training], why)

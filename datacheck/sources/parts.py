@@ -115,7 +115,12 @@ def _unboxed(array: Any) -> Any:
 
 def _list_parts(name: str, samples: Sequence[Any], options: Options) -> dict[str, Part]:
     first = samples[0] if samples else 0
-    if (hasattr(first, "__array__") and np.ndim(first)) or _holds_arrays(first):
+    if isinstance(first, Mapping) and _holds_arrays(first):
+        keys = dict.fromkeys(key for sample in samples for key in sample)
+        return _parts(name, {key: [sample.get(key) for sample in samples] for key in keys}, options)
+    # NumPy and Arrow would both drop the masks of what follows a plain first sample.
+    has_masks = np.ma.MaskedArray in set(map(type, samples))
+    if has_masks or (hasattr(first, "__array__") and np.ndim(first)) or _holds_arrays(first):
         size = np.ma.asanyarray(first).nbytes
         return {name: Part(len(samples), size, lambda a, b: {name: _stacked(samples[a:b])})}
     try:
@@ -138,12 +143,22 @@ def _list_parts(name: str, samples: Sequence[Any], options: Options) -> dict[str
 
 
 def _holds_arrays(sample: Any) -> bool:
-    return isinstance(sample, list) and any(isinstance(item, np.ndarray) for item in sample)
+    items = sample.values() if isinstance(sample, Mapping) else sample
+    return isinstance(sample, list | tuple | Mapping) and any(
+        isinstance(item, np.ndarray) or _holds_arrays(item) for item in items
+    )
+
+
+def _with_masks(sample: Any) -> Any:
+    """np.ma.array keeps the masks of a list's own items, but of none deeper."""
+    if not isinstance(sample, list | tuple):
+        return sample
+    return np.ma.array(list(map(_with_masks, sample)) if _holds_arrays(sample) else sample)
 
 
 def _stacked(samples: Sequence[Any]) -> Column:
     """Stack without np.stack, which would drop the masks."""
-    arrays = [np.ma.array(sample) if isinstance(sample, list) else sample for sample in samples]
+    arrays = list(map(_with_masks, samples))
     if any(np.asanyarray(array).dtype == object for array in arrays):
         raise UsageError("a list of arrays holds something that is not an array of numbers or text")
     return Column.stack(arrays)

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from apache_beam.runners.portability.fn_api_runner import FnApiRunner
 
-from datacheck import audit
+from datacheck import UsageError, audit
 from datacheck.beam import Audit
 
 WAIVE = [
@@ -69,3 +69,19 @@ def test_examples_that_lack_a_feature(patches):
 def test_no_examples_is_no_pass():
     with pytest.raises(Exception, match="data has no samples"):
         run([])
+
+
+@pytest.mark.parametrize(
+    "example", [lambda x: (x, 1), lambda x: {"in": {"ref": x}}, lambda x: beam.Row(ref=x)]
+)
+def test_masks_are_seen_in_any_form_of_example(patches, example):
+    patches[7, 3, 4] = np.ma.masked
+
+    with pytest.raises(Exception, match=r"masked-values, data/\S+: 1 of 2,880 cells"):
+        run([example(each) for each in patches[:20]])
+
+
+@pytest.mark.parametrize("asked", [{"select": "split-duplicates"}, {"station": (6, 6)}])
+def test_what_cannot_be_checked_is_refused(asked):
+    with pytest.raises(UsageError, match="cannot be checked"):
+        Audit(**asked)

@@ -75,3 +75,20 @@ def test_a_nan_under_the_mask_is_also_not_finite(masked):
 
     assert finding.count == 1
     assert "a mask hides 1" in finding.message
+
+
+@pytest.mark.parametrize(
+    "hold",
+    [
+        lambda x: [{"ref": each, "label": 1} for each in x],
+        lambda x: {"in": [{"deep": {"ref": each}} for each in x]},
+        lambda x: {"ref": [x[0].tolist(), *x[1:]]},
+        lambda x: {"ref": [tuple(each) for each in x]},
+        lambda x: {"ref": [[list(each)] for each in x]},
+    ],
+)
+def test_masks_deep_in_lists_are_seen(rng, hold):
+    x = np.ma.array(rng.random((12, 3, 4)))
+    x[7, 1, 2] = np.ma.masked
+
+    assert only(audit(hold(x)), "masked-values").samples.tolist() == [7]

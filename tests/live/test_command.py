@@ -88,3 +88,12 @@ def test_bad_usage(command, arguments, words):
     status, out, err = command("audit", *arguments.split())
 
     assert (status, out) == (2, "") and words in " ".join(err.split())
+
+
+def test_a_module_that_was_edited_is_loaded_again(command, tmp_path):
+    for value, status in (("1.5", 0), ("nan", 1)):
+        (tmp_path / "edited.py").write_text(
+            f"from numpy import array, nan\ndef data(): return array([[0.5, 2], [3, {value}]])"
+        )
+
+        assert command("audit", "edited.py:data")[0] == status

@@ -152,3 +152,17 @@ def test_damaged_data_is_not_copied(splits):
         file.write("1,2\n")
     with pytest.raises(UsageError, match="damaged data is not copied"):
         datacheck.clean("in", out="out", shuffle=True)
+
+
+@pytest.mark.parametrize(("options", "left"), [({}, 300), ({"group": "patient"}, 60)])
+def test_only_a_declared_group_is_dropped_as_a_leak(tmp_path, rng, options, left):
+    patients = np.r_[np.arange(300) % 50, np.arange(100) % 40]
+    df = pd.DataFrame({"a": rng.random(400), "patient": patients})
+    (tmp_path / "in").mkdir()
+    df[:300].to_csv(tmp_path / "in" / "train.csv", index=False)
+    df[300:].to_csv(tmp_path / "in" / "test.csv", index=False)
+
+    written = datacheck.clean(tmp_path / "in", out=tmp_path / "out", drop_leaks=True, **options)
+
+    assert written.sizes["train"] == left
+    assert ("no --group" in written.changes[0]) == (not options)

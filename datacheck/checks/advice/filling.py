@@ -26,7 +26,7 @@ def filled(scan: Scan, split: Split, name: str, masked: str, value: str | None =
 def medians(masked: str, feature: Feature) -> str:
     """An expression for the median of each column or channel of a masked array."""
     axes = tuple(range(len(feature.shape)))
-    return f"np.ma.median({masked}, axis={axes if len(axes) > 1 else 0}).filled(0)"
+    return f"np.ma.filled(np.ma.median({masked}, axis={axes if len(axes) > 1 else 0}), 0)"
 
 
 def differs_by_lane(feature: Feature) -> bool:

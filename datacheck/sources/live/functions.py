@@ -14,6 +14,7 @@ from datacheck.errors import DatacheckError, UsageError, unknown
 from datacheck.sources.live.code import described
 
 _NAMED = re.compile(r"(.+\.py):([^\W\d]\w*)")
+_sources: dict[Path, bytes] = {}
 
 
 def built(function: Callable[[], Any]) -> Any:
@@ -36,7 +37,11 @@ def named(path: str) -> Any:
     found = [file] if Path(file).is_file() else glob.glob(file)  # noqa: PTH207
     if len(found) != 1:
         raise UsageError(f"there is no file {file}")
-    module = _module(Path(found[0]).resolve())
+    return defined(Path(found[0]), name)
+
+
+def defined(file: Path, name: str) -> Any:
+    module = _module(file.resolve())
     if not hasattr(module, name):
         own = [key for key, each in vars(module).items() if _is_defined_in(module, each)]
         raise unknown("function", name, own)
@@ -49,22 +54,26 @@ def _is_defined_in(module: ModuleType, value: object) -> bool:
 
 def _module(file: Path) -> ModuleType:
     """Once for all splits, and under its own name if that is free, so that workers find it."""
-    name = file.stem
+    name, source = file.stem, file.read_bytes()
     while name in sys.modules or name in sys.stdlib_module_names:
         if getattr(sys.modules.get(name), "__file__", None) == str(file):
-            return sys.modules[name]
+            if _sources.get(file, source) == source:
+                return sys.modules[name]
+            break  # It was edited since this process last loaded it.
         name += "_"
     spec = importlib.util.spec_from_file_location(name, file)
-    assert spec and spec.loader
+    assert spec
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
     if str(file.parent) not in sys.path:
         sys.path.insert(0, str(file.parent))
     try:
         with _running(file.name):
-            spec.loader.exec_module(module)
+            # Not by its loader, whose cached bytecode may be stale.
+            exec(compile(source, file, "exec", dont_inherit=True), vars(module))
     except BaseException:
         del sys.modules[name]
         raise
+    _sources[file] = source
     return module
 
 
