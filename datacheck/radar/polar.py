@@ -62,7 +62,8 @@ class Sweep(NamedTuple):
         reach, ranges = len(flags) // 2, self.ranges(gates)
         bearings = (np.arange(rays)[:, None] + 0.5) * 2 * math.pi / rays
         offsets = (-np.cos(bearings) * ranges, np.sin(bearings) * ranges)
-        return flags[tuple(np.rint(km).clip(-reach, reach).astype(int) + reach for km in offsets)]
+        rows, columns = (np.rint(km).clip(-reach, reach).astype(int) + reach for km in offsets)
+        return np.asarray(flags[rows, columns])
 
 
 class Lowest(NamedTuple):

@@ -13,7 +13,7 @@ from datacheck.options import Options, PathText
 from datacheck.plugins import modules_in
 from datacheck.sources.block import Block
 from datacheck.sources.file import File, Match
-from datacheck.sources.formats import eccc
+from datacheck.sources.formats import eccc, images
 from datacheck.sources.source import Damage, Source, read_shard
 from datacheck.sources.walk import Entry, entries_under
 
@@ -94,7 +94,8 @@ def _open_split(
 def _claim(
     entries: list[Entry], options: Options, passed_over: dict[str, str]
 ) -> tuple[Claims, list[Damage]]:
-    matched, damaged = [], []
+    matched: list[tuple[Entry, File, ModuleType, Match]] = []
+    damaged = []
     for entry in entries:
         try:
             file = File.at(Path(entry.path), entry.folders)
@@ -126,6 +127,8 @@ def _claim(
 def _best_match(file: File, options: Options) -> tuple[ModuleType, Match]:
     if options.radar == "eccc" and file.path.suffix.lower() == ".gif":
         return eccc, Match.DIALECT
+    if images.match(file) == Match.CONTENT and not eccc.match(file):  # They come in great numbers.
+        return images, Match.CONTENT
     matches = ((reader, reader.match(file)) for reader in modules_in("datacheck.sources.formats"))
     return max(matches, key=lambda found: found[1])
 

@@ -101,7 +101,7 @@ def _listed(system: Any, path: str, magic: str) -> tuple[str, dict[str, Any]]:
     top = path.rstrip("/")
     if set(magic) & set(top) and not system.exists(path):
         top = "/".join(takewhile(lambda part: not set(magic) & set(part), top.split("/")))
-        found = {}
+        found: dict[str, Any] = {}
         for match, about in system.glob(path, detail=True).items():
             is_folder = about["type"] == "directory"
             found |= system.find(match, detail=True) if is_folder else {match: about}

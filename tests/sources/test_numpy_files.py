@@ -4,6 +4,7 @@ import tracemalloc
 import numpy as np
 import pytest
 
+import datacheck
 from datacheck.options import Options
 from datacheck.sources.block import Column
 from datacheck.sources.file import File, Match
@@ -250,3 +251,8 @@ def test_a_sparse_matrix_is_read_as_rows(tmp_path, command, kind):
     np.testing.assert_array_equal(read["x"].values, matrix.toarray())
     status, _, error = command("split", "a.npz", "--out", "out")
     assert (status, "cannot write it" in error) == (2, True)
+
+
+def test_integers_above_2_to_the_53_stay_apart(tmp_path):
+    np.save(tmp_path / "a.npy", 2**62 + np.arange(180).reshape(60, 3))
+    assert not datacheck.audit(tmp_path / "a.npy").findings

@@ -4,6 +4,8 @@ import tempfile
 import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from urllib.parse import parse_qsl, urlsplit
 
 import numpy as np
 import pytest
@@ -33,15 +35,33 @@ def memory(folder):
     system.rm("/bucket", recursive=True)
 
 
+class Mock(SimpleHTTPRequestHandler):
+    """A web server that also answers S3's request for a list of keys."""
+
+    def do_GET(self):
+        url = urlsplit(self.path)
+        if "list-type" not in (query := dict(parse_qsl(url.query))):
+            return super().do_GET()
+        files = sorted(Path(self.directory, url.path.strip("/")).iterdir())
+        keys = "".join(
+            f"<Contents><Key>{file.name}</Key><Size>{file.stat().st_size}</Size></Contents>"
+            for file in files
+            if file.name.startswith(query.get("prefix", ""))
+        )
+        body = f"<ListBucketResult>{keys}</ListBucketResult>".encode()
+        self.send_response(200)
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        return self.wfile.write(body)
+
+    def log_message(self, *_):
+        pass
+
+
 @pytest.fixture
 def web(folder):
     pytest.importorskip("aiohttp")
-
-    class Quiet(SimpleHTTPRequestHandler):
-        def log_message(self, *_):
-            pass
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), partial(Quiet, directory=folder.parent)) as server:
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(Mock, directory=folder.parent)) as server:
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
         yield f"http://127.0.0.1:{server.server_port}"
         server.shutdown()
@@ -63,6 +83,16 @@ def test_a_web_folder(web, folder):
     assert told(datacheck.audit(f"{web}/set/"), f"{web}/set") == told(
         datacheck.audit(folder), folder
     )
+
+
+@pytest.mark.parametrize("ending", ["", "/*.npy", "/train [é].npy"])
+def test_an_s3_bucket(web, folder, monkeypatch, ending):
+    pytest.importorskip("s3fs")
+    monkeypatch.setitem(fsspec.config.conf, "s3", {"endpoint_url": web, "anon": True})
+    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    remote = told(datacheck.audit(f"s3://set{ending}"), "s3://set")
+    assert remote == told(datacheck.audit(f"{folder}{ending}"), folder)
 
 
 def test_a_signature_is_not_shown(web, folder, command):

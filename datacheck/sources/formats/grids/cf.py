@@ -89,7 +89,7 @@ class Coding:
 
 
 def rounded(value: Any, dtype: np.dtype[Any]) -> Any:
-    """For formats whose attributes are always doubles: the number as an array of floats holds it."""
+    """A number as an array of floats would hold it, where attributes are always doubles."""
     if dtype.kind != "f" or np.asarray(value).dtype.kind not in "iuf":
         return value
     with np.errstate(over="ignore"):
