@@ -17,7 +17,6 @@ multi-hot. Imbalance that the splits share passes.
 training was rebalanced on purpose.
 """
 
-import re
 from collections import Counter
 from collections.abc import Iterator
 from functools import partial
@@ -31,6 +30,7 @@ from datacheck.checks.advice import dividing
 from datacheck.checks.advice.heads import known_heads
 from datacheck.checks.advice.places import place
 from datacheck.checks.advice.targets import label_names, require_label
+from datacheck.checks.split_mismatch import mismatches
 from datacheck.findings import Finding, Severity
 from datacheck.scan.classes import Class, Classes, samples_of
 from datacheck.scan.plan import Plan
@@ -67,7 +67,7 @@ def judge(scan: Scan) -> Iterator[Finding]:
     if any(own.counts.keys() != trained.counts.keys() for own in held.values()):
         fill_values.require_none(scan, names)
     for split, own in held.items():
-        if not _is_respelt(trained.counts, own.counts):
+        if not _is_respelt(scan, split):
             finding = _unseen(scan, split, names, trained, own.counts)
             finding = finding or _untested(scan, split, trained.counts, own.counts)
             if finding := finding or _shifted(scan, split, trained.counts, own.counts):
@@ -96,14 +96,9 @@ def _is_even(counts: Counter[Class]) -> bool:
     return max(counts.values()) <= _EVEN * min(counts.values())
 
 
-def _is_respelt(trained: Counter[Class], own: Counter[Class]) -> bool:
+def _is_respelt(scan: Scan, split: Split) -> bool:
     """Other spellings of the same classes are for split-mismatch to report."""
-
-    def plain(name: Class) -> str:
-        return re.sub(r"^[\s'\"]+|[\s.,;'\"]+$", "", str(name)).casefold()
-
-    new = own.keys() - trained.keys()
-    return bool(new) and set(map(plain, new)) <= set(map(plain, trained))
+    return any(each.texts and each.feature == scan.plan.label for each in mismatches(scan, split))
 
 
 def _unseen(

@@ -169,7 +169,7 @@ def _locate(split: Split, suspects: Suspects) -> dict[tuple[str, Severity], Tall
 def _counted(split: Split, name: str, values: Mapping[float, Array]) -> Tally:
     """For data that cannot be read again, from the scan's counts alone."""
     own = split.features[name].values
-    lanes = [(value, own.lane(at)) for value in values for at in np.flatnonzero(values[value])]
+    lanes = [(value, own.lane(int(at))) for value in values for at in np.flatnonzero(values[value])]
     return Tally(
         sum(lane.extremes().get(value, 0) if value else lane.zeros for value, lane in lanes)
     )
@@ -206,7 +206,8 @@ def _fix(
         return (
             f"""for name in {code.columns(names, '{}.select_dtypes("number")', df)}:\n"""
             f"    bad = {df}[name].isin(np.array({values}, {df}[name].to_numpy().dtype))\n"
-            f"    {df}[name] = {df}[name].mask(bad).fillna({df}[name][~bad].median())"
+            f'    median = {df}[name][~bad].quantile(0.5, "lower")\n'
+            f"    {df}[name] = {df}[name].mask(bad, median)"
         )
     array = dividing.own(scan, split, name)
     advice = "# Keep masks with np.ma.stack, and fill them before saving. To mend this copy:\n"

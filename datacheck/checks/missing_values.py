@@ -146,7 +146,7 @@ def _fix(scan: Scan, split: Split, case: Case, names: list[str]) -> str:
         return (
             "# Fill the gaps, or declare them with --nullable if your pipeline does.\n"
             f"for name in {columns}:\n"
-            f"    {df}[name] = {df}[name].fillna({usual}[name].median())"
+            f'    {df}[name] = {df}[name].fillna({usual}[name].quantile(0.5, "lower"))'
         )
     if case == "text":
         return (

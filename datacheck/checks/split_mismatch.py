@@ -54,7 +54,7 @@ def judge(scan: Scan) -> Iterator[Finding]:
                 message=f"{part_of(len(samples), split.size, 'sample')} {each.what}",
                 where=place(split, samples[0]) if len(samples) else None,
                 cause=each.cause,
-                fix=whole_fix(split, each),
+                fix=whole_fix(scan, split, each),
             )
 
 
@@ -88,11 +88,11 @@ def _in_form(scan: Scan, split: Split, name: str, usual: Feature) -> Mismatch | 
     found = structures.other_kind(split, name, usual)
     found = found or structures.other_shape(scan, split, name, usual)
     if name != scan.plan.label or scan.dataset.is_cut:
-        return found or vocabularies.respelt(split, name, usual, False)
+        return found or vocabularies.respelt(scan, split, name, usual)
     return (
         found
         or vocabularies.refiled(scan, split)
-        or vocabularies.respelt(split, name, usual, True)
+        or vocabularies.respelt(scan, split, name, usual)
         or vocabularies.renumbered(split, name, usual)
     )
 

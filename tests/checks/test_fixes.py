@@ -214,3 +214,26 @@ def test_columns_that_a_split_lacks_are_one_gap(rng):
     [finding] = found(datacheck.audit(df[:60], df[60:][[*"abc"]]), "missing-values")
 
     assert "d, e and f" in finding.message
+
+
+@pytest.mark.parametrize("first", [200, 250])
+def test_labels_beside_a_table_are_spelt_another_way_from_some_row_on(rng, first):
+    df = pd.DataFrame(rng.normal(size=(300, 4)))
+    y = pd.Series(np.where(df[0] + df[1] > 0, "yes", "no"))
+    y[first:] += "."
+    given = {"train": df[:200], "y_train": y[:200], "val": df[200:], "y_val": y[200:]}
+
+    report = datacheck.audit((df[:200], y[:200]), (df[200:], y[200:]))
+
+    assert [(f.check, f.count) for f in report.findings] == [("split-mismatch", 300 - first)]
+    assert set(pasted(report, **given)["y_val"]) == {"yes", "no"}
+
+
+def test_columns_of_whole_numbers_and_flags_stay_so(rng):
+    counts, flags = [*range(58), -9999, None], [*(rng.random(59) < 0.5), None]
+    df = pd.DataFrame({"a": rng.random(60), "n": counts, "flag": flags}).convert_dtypes()
+
+    after = pasted(datacheck.audit(df), df=df.copy())["df"]
+
+    assert after.dtypes.equals(df.dtypes)
+    assert datacheck.audit(after).findings == []

@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from datacheck.arrays import Array
-from datacheck.checks.advice import code
+from datacheck.checks.advice import code, dividing
 from datacheck.findings import Severity
+from datacheck.scan.runner import Scan
 from datacheck.scan.split import Split
 
 
@@ -27,10 +28,16 @@ def held(split: Split, name: str, owner: str | None = None) -> str:
     return f"{owner}[column]" if split.features[name].tabular else f"{code.variable(name)}_{owner}"
 
 
-def whole_fix(split: Split, mismatch: Mismatch) -> str:
+def whole_fix(scan: Scan, split: Split, mismatch: Mismatch) -> str:
     """With the column that `held` refers to."""
     if not mismatch.feature or f"{split.name}[column]" not in mismatch.fix:
         return mismatch.fix
+    if not dividing.is_column(scan, split, mismatch.feature):  # Such as `y` beside a table.
+        fix = mismatch.fix
+        for owner in scan.splits:
+            fix = fix.replace(f"{owner}[column]", dividing.array(mismatch.feature, owner))
+        own = dividing.array(mismatch.feature, split.name)
+        return f"import pandas as pd\n{own} = pd.Series({own})\n{fix}"
     return f"column = {code.columns([mismatch.feature], '', split.name)}\n{mismatch.fix}"
 
 

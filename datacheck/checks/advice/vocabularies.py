@@ -18,23 +18,22 @@ from datacheck.wording import brief, listed
 _SURPRISE = 14
 
 
-def respelt(split: Split, name: str, usual: Feature, is_label: bool) -> Mismatch | None:
+def respelt(scan: Scan, split: Split, name: str, usual: Feature) -> Mismatch | None:
     known, own = usual.categories.counts, split.features[name].categories.counts
     if not known or not own or not (strange := sorted(own.keys() - known.keys())):
         return None
-    unused = {
-        _plain(text): text for text in sorted(known.keys() - own.keys(), key=known.__getitem__)
-    }
-    pairs = {text: unused[key] for text in strange if (key := _plain(text)) in unused}
+    # An input may rightly hold both "us" and "US", but a label's spellings are separate classes.
+    is_label = name == scan.plan.label
+    twins = sorted(known.keys() if is_label else known.keys() - own.keys(), key=known.__getitem__)
+    spelt = {_plain(text): text for text in twins}
+    pairs = {text: spelt[key] for text in strange if (key := _plain(text)) in spelt}
     share = split.size / (split.size + usual.size)
 
     def surprise(here: int, there: int) -> float:
         return -here * log(share) - there * log(1 - share)
 
-    if (
-        surprise(sum(map(own.__getitem__, pairs)), sum(known[t] for t in set(pairs.values())))
-        >= _SURPRISE
-    ):
+    unused = sum(known[text] for text in set(pairs.values()) - own.keys())
+    if surprise(sum(map(own.__getitem__, pairs)), unused) >= _SURPRISE:
         renames = {_text(text): _text(twin) for text, twin in pairs.items()}
         target = held(split, name)
         mended = (
@@ -50,7 +49,7 @@ def respelt(split: Split, name: str, usual: Feature, is_label: bool) -> Mismatch
             f"spelling = {renames!r}\n{target} = {mended}",
             texts=list(pairs),
         )
-    is_renamed = is_label and len(strange) == len(own) == len(known) > 1
+    is_renamed = is_label and not scan.dataset.is_cut and len(strange) == len(own) == len(known) > 1
     if is_renamed and surprise(split.size, usual.size) >= _SURPRISE:
         return Mismatch(
             name,
