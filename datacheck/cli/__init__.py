@@ -33,6 +33,7 @@ def launch() -> NoReturn:
     if sys.argv[1:2] == ["audit"]:
         # An audit leaves nothing to tidy, and Python would wait for a library call to return.
         signal.signal(signal.SIGINT, signal.SIG_DFL)
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # The scan has threads of its own.
     else:
         # A scheduler ends a job with this, and there may be scratch files to delete.
         signal.signal(signal.SIGTERM, signal.default_int_handler)

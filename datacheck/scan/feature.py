@@ -161,12 +161,14 @@ def _fold(
         hashes = np.full(len(column), lanes, np.uint64)
     else:
         hashes, bounds = np.diff(column.bounds).astype(np.uint64), column.bounds // lanes
+    if is_counted := values.dtype == np.uint8 and blank is None and len(rows) > 2 * _PIECE:
+        into.add_bytes(rows)
     step = max(1024, _PIECE // lanes)
     for start in range(0, len(rows), step):
         cells = rows[start : start + step].T.astype(np.float64, order="C")
         if blank is not None:
             np.copyto(cells, np.nan, where=blank.reshape(-1, lanes)[start : start + step].T)
-        not_finite += into.add(cells)
+        not_finite += 0 if is_counted else into.add(cells)
         if is_scalar:
             fold_scalars(cells, start, scales, hashes, profile)
         else:

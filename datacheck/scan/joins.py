@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import pairwise
 from typing import TypeVar
 
@@ -60,13 +60,15 @@ class Keyed:
         sieve = np.zeros(1 << 20, bool)
         sieve[repeated & (len(sieve) - 1)] = True
         rows = np.flatnonzero(sieve[self.keys.view(np.int64) & (len(sieve) - 1)])
-        rows = rows[np.argsort(self.keys[rows], kind="stable")]
-        same = self.keys[rows[1:]] == self.keys[rows[:-1]]
-        return self.take(rows[(np.append(same, False) | np.append(False, same))[: len(rows)]])
+        rows = rows[np.argsort(self.keys[rows])]
+        is_new = np.diff(self.keys[rows], prepend=~self.keys[rows[:1]]) != 0
+        # Two quick sorts take a third of the time of a stable one.
+        rows = np.sort(is_new.cumsum() << 32 | rows) & 0xFFFFFFFF
+        return self.take(rows[~(is_new & np.append(is_new[1:], True))])
 
 
 #: Gives other keys to the rows, for a join that the scan could not foresee.
-Rekey = Callable[[Keyed], Array]
+Rekey = Callable[[Keyed], Keyed]
 
 
 def partition_count(rows: int, least: int = 1) -> int:
@@ -75,9 +77,9 @@ def partition_count(rows: int, least: int = 1) -> int:
 
 def deal(rows: Keyed, rekey: Rekey | None, count: int) -> list[Keyed]:
     """The first half of a join, done for each shard."""
-    return (replace(rows, keys=rekey(rows)) if rekey else rows).partitioned(count)
+    return (rekey(rows) if rekey else rows).partitioned(count)
 
 
 def meet(reduce: Callable[[Keyed], Result], starts: list[int], *pieces: Keyed) -> Result:
     """The second half, done for each partition. `starts` has each piece's first sample."""
-    return reduce(Keyed.concat(zip(starts, pieces, strict=True)).recurring())
+    return reduce(Keyed.concat(zip(starts, pieces, strict=True)))

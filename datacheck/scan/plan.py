@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, cached_property
 from math import prod
 
 import numpy as np
@@ -90,21 +90,23 @@ class Plan:
         )
 
     def is_label(self, name: str) -> bool:
-        return self.label is not None and _is_within(name, self.label)
+        return self._role(name) == "label"
 
     def is_input(self, name: str) -> bool:
-        options = self.options
-        if self.is_label(name) or name in (options.group, options.time) or _is_within(name, WEIGHT):
-            return False
-        return self.is_audited(name)
+        return self._role(name) == "input"
 
     def is_audited(self, name: str) -> bool:
-        options = self.options
-        if self.is_label(name) or name in (options.group, options.time):
-            return True
-        if any(_is_within(name, dropped) for dropped in options.drop):
-            return False
-        return not options.features or any(_is_within(name, each) for each in options.features)
+        return self._role(name) is not None
+
+    def _role(self, name: str) -> str | None:
+        """Remembered, since every check asks about every column of every block."""
+        if name not in self._roles:
+            self._roles[name] = _role_of(name, self.label, self.options)
+        return self._roles[name]
+
+    @cached_property
+    def _roles(self) -> dict[str, str | None]:
+        return {}
 
     def is_compared(self, name: str) -> bool:
         """Whether the feature goes into a sample's fingerprint."""
@@ -119,6 +121,18 @@ class Plan:
         if trait is None or len(trait.scales) not in (1, *column.shape[-1:]):
             return _scales(name, np.empty((0, 1)), False)
         return trait.scales
+
+
+def _role_of(name: str, label: str | None, options: Options) -> str | None:
+    if label is not None and _is_within(name, label):
+        return "label"
+    if name in (options.group, options.time):
+        return "other"
+    if any(_is_within(name, dropped) for dropped in options.drop):
+        return None
+    if options.features and not any(_is_within(name, each) for each in options.features):
+        return None
+    return "other" if _is_within(name, WEIGHT) else "input"
 
 
 def _is_within(name: str, parent: str) -> bool:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cache, partial
 
@@ -10,7 +10,7 @@ import numpy as np
 
 from datacheck.arrays import Array
 from datacheck.scan.chance import Chance, beyond_chance, is_unlikely
-from datacheck.scan.joins import Keyed, Rekey
+from datacheck.scan.joins import Keyed
 from datacheck.scan.plan import Plan
 from datacheck.scan.split import Split, join, revisit, within
 from datacheck.scan.summary import FINGERPRINTS
@@ -38,7 +38,9 @@ class Repeats:
     def among(cls, splits: list[Split], plan: Plan, identifiers: tuple[str, ...]) -> Repeats:
         others = [at for at, name in enumerate(plan.identifiers) if name not in identifiers]
         rekey = partial(_with_notes, others) if others else None
-        twins = Keyed.concat((0, rows) for rows in join(splits, FINGERPRINTS, _whole, rekey))
+        twins = Keyed.concat(
+            (0, rows) for rows in join(splits, FINGERPRINTS, Keyed.recurring, rekey)
+        )
         inputs = [name for name in plan.traits if plan.is_compared(name)]
         content = [name for name in inputs if name not in identifiers]
 
@@ -51,7 +53,7 @@ class Repeats:
             named_chance = cache(lambda: _chance(splits, plan, inputs))
             plain = twins.take(np.flatnonzero(np.isin(twins.samples, excused)))
             named = _with_notes([*map(plan.identifiers.index, identifiers)], plain)
-            again, again_firsts = _firsts(replace(plain, keys=named).recurring())
+            again, again_firsts = _firsts(named.recurring())
             at = samples.searchsorted(again)
             firsts[at], bits[at] = again_firsts, _bits(splits, again, again_firsts, named_chance)
             chance = named_chance if bits[at].any() else chance
@@ -105,30 +107,34 @@ def outnumber_repeats(samples: Array, firsts: Array, span: range) -> bool:
 
 def confirmed_identifiers(splits: list[Split], plan: Plan) -> tuple[str, ...]:
     """The inputs that only name the row, and that twins therefore need not share."""
-    candidates = enumerate(plan.identifiers)
-    return tuple(name for at, name in candidates if all(_identifies(each, at) for each in splits))
+    every = range(len(plan.identifiers))
+
+    @cache
+    def distinct(split: Split, identifier: int | None) -> int:
+        """Its values, or else whole rows."""
+
+        def keys(rows: Keyed) -> Keyed:
+            own = _with_notes(every, rows).keys if identifier is None else rows.notes[:, identifier]
+            return replace(rows, keys=own, notes=rows.notes[:, :0])
+
+        return sum(join([split], FINGERPRINTS, _distinct, keys))
+
+    def identifies(split: Split, at: int) -> bool:
+        most = distinct(split, at) / _IDENTIFYING
+        return most >= split.size or most >= distinct(split, None)
+
+    return tuple(
+        plan.identifiers[at] for at in every if all(identifies(each, at) for each in splits)
+    )
 
 
-def _identifies(split: Split, index: int) -> bool:
-    def distinct(rekey: Rekey) -> int:
-        return split.size - sum(join([split], FINGERPRINTS, _surplus, rekey))
-
-    names = distinct(lambda rows: rows.notes[:, index])
-    if names >= _IDENTIFYING * split.size:
-        return True
-    return names >= _IDENTIFYING * distinct(partial(_with_notes, slice(None)))
+def _with_notes(identifiers: Iterable[int], rows: Keyed) -> Keyed:
+    return replace(rows, keys=sum((rows.notes[:, at] for at in identifiers), rows.keys))
 
 
-def _with_notes(identifiers: list[int] | slice, rows: Keyed) -> Array:
-    return np.asarray(rows.keys + rows.notes[:, identifiers].sum(axis=1, dtype=np.uint64))
-
-
-def _whole(rows: Keyed) -> Keyed:
-    return rows
-
-
-def _surplus(rows: Keyed) -> int:
-    return int(np.count_nonzero(rows.keys[1:] == rows.keys[:-1]))
+def _distinct(rows: Keyed) -> int:
+    ordered = np.sort(rows.keys)
+    return len(ordered) - int(np.count_nonzero(ordered[1:] == ordered[:-1]))
 
 
 def _firsts(twins: Keyed) -> tuple[Array, Array]:

@@ -106,8 +106,8 @@ class Scan:
         return revisit(self.splits.values(), look, samples)
 
     def joined(self, check: str, reduce: Callable[[Keyed], Result]) -> list[Result]:
-        """Join the `Keyed` rows that a check measured, as `split.join` describes."""
-        return join(list(self.splits.values()), check, reduce)
+        """As `split.join`, but `reduce` gets only the rows whose key recurs, sorted by key."""
+        return join(list(self.splits.values()), check, lambda rows: reduce(rows.recurring()))
 
     def close(self) -> None:
         self.training.workers.close()

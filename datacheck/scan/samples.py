@@ -4,6 +4,7 @@ A cell's hash depends on its float64 value and its position, and hashes add up. 
 stored type does not matter, nor the order of columns, nor how a large sample is cut into pieces.
 """
 
+from functools import lru_cache
 from hashlib import blake2b
 from typing import Any
 
@@ -21,6 +22,7 @@ _ODDER = np.uint64(0xD6E8FEB86659FD93)
 _HALF = np.uint64(32)
 
 
+@lru_cache(maxsize=1 << 17)
 def salt_of(name: str) -> np.uint64:
     digest = blake2b(name.encode(errors="replace"), digest_size=8).digest()
     return np.uint64(int.from_bytes(digest))

@@ -131,7 +131,7 @@ def join(
 ) -> list[Result]:
     """Join the rows held under this name, with samples numbered through all splits.
 
-    `reduce` gets the recurring rows of one partition of the keys, maybe in another process.
+    `reduce` gets the rows of one partition of the keys, maybe in another process.
     """
     held: list[Held] = []
     for split in splits:

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
 
-from datacheck.arrays import Array, kernel
+from datacheck.arrays import Array, frozen, kernel
 
 EXTREMES = 8
 BINS = 256
@@ -51,6 +52,16 @@ class Values:
     def add(self, cells: Array) -> int:
         """Take in float64 cells, a row per lane. Returns how many were not finite."""
         return _add_cells(self.lanes, cells)
+
+    def add_bytes(self, cells: Array) -> None:
+        """Take in uint8 cells, a column per lane. Counting each value first is far quicker."""
+        lanes = len(self.lanes)
+        counts = np.zeros((4 * lanes, 256), np.int64)  # Four tallies take turns, as for bins.
+        _count_bytes(frozen(np.ascontiguousarray(cells).reshape(-1)), counts)
+        counted = np.repeat(_lone_bytes(), lanes)
+        for name in ("count", "zeros", "end_counts", "bins"):
+            counted[name].T[...] *= counts.reshape(4, lanes, 256).sum(axis=0).T.ravel()
+        _add_lanes(self.lanes, counted)
 
     def merge(self, other: Values) -> None:
         if not other.count:
@@ -115,6 +126,22 @@ class Values:
             return np.ldexp(
                 record["first_bin"] + np.arange(len(counts)), record["exponent"]
             ), counts
+
+
+@cache
+def _lone_bytes() -> Array:
+    """For each value of a byte, a lane that has seen it once."""
+    values = Values.empty(256)
+    values.add(np.arange(256.0)[:, None])
+    return values.lanes
+
+
+@kernel()
+def _count_bytes(cells: Array, counts: Array) -> None:
+    for start in range(0, len(cells), len(counts)):
+        part = cells[start : start + len(counts)]
+        for i in range(len(part)):
+            counts[i, part[i]] += 1
 
 
 @kernel(fastmath=REORDER)

@@ -59,3 +59,15 @@ def test_the_digest_follows_values_and_order_but_not_storage(rng):
     assert digest(x) == digest(np.asfortranarray(x)) == digest(x.astype("f2")) == digest(list(x))
     assert digest(x) == digest(x.reshape(30, -1))
     assert len({digest(x), digest(changed), digest(x[::-1]), digest(x[..., ::-1])}) == 4
+
+
+@pytest.mark.parametrize("lanes", [1, 3])
+def test_counted_bytes_give_the_same_values(rng, lanes):
+    cells = rng.binomial(255, np.linspace(0.02, 0.9, lanes), (5001, lanes)).astype("u1")
+    counted, added = Values.empty(lanes), Values.empty(lanes)
+
+    counted.add_bytes(cells)
+    added.add(cells.T.astype(float, order="C"))
+
+    for name in counted.lanes.dtype.names:
+        np.testing.assert_allclose(counted.lanes[name], added.lanes[name], rtol=1e-12)
