@@ -18,6 +18,7 @@ from datacheck.scan.samples import PROFILE, salt_of
 from datacheck.sources.block import Column, Kind
 from datacheck.sources.parts import WEIGHT
 from datacheck.sources.source import Source
+from datacheck.sources.splits import split_of
 
 Head = Mapping[str, Column]
 
@@ -49,7 +50,7 @@ class Plan:
     identifiers: tuple[str, ...] = ()  #: inputs that may only name the row; the scan confirms them
     unshared: frozenset[str] = (
         frozenset()
-    )  #: inputs that some split lacks, or holds in another kind
+    )  #: inputs that some split lacks, holds in another kind, or fills with its own name
     aliases: frozenset[str] = frozenset()  #: a sole input, which the splits name differently
     is_split: bool = True  #: there are several splits, so there may be a leak
     model: ModelFacts | None = None  #: when the audit guards a training run
@@ -72,6 +73,7 @@ class Plan:
         blank = {name for head in heads.values() for name in head if _is_blank(head[name])}
         shared = {name for name, _ in set.intersection(*inputs)}
         shared |= {name for name in blank if all(name in head for head in heads.values() if head)}
+        shared -= {name for name in shared if _names_the_split(name, heads)}
         unshared = frozenset(name for name, _ in set.union(*inputs)) - shared
         is_renamed = all(len(names) == 1 for names in inputs)
         candidates = [name for name in columns if name in shared]
@@ -151,6 +153,19 @@ def _label_among(columns: Head, sources: list[Source], options: Options) -> str 
     named = (name for word in _LABEL_NAMES for name in columns if name.lower() == word)
     taken = (*options.drop, *options.features, options.group, options.time)
     return next((name for name in (*declared, *named) if name not in taken), None)
+
+
+def _names_the_split(name: str, heads: Mapping[str, Head]) -> bool:
+    """A column that says "train" or "test" would hide every copy."""
+
+    def says(split: str, column: Column | None) -> bool:
+        if column is None or not column.is_text or not len(column):
+            return False
+        word = column.sample(0).tobytes()
+        is_name = split_of(word[:64].decode(errors="replace")) == (split, "")
+        return is_name and column.values.tobytes() == word * len(column)
+
+    return len(heads) > 1 and all(says(split, head.get(name)) for split, head in heads.items())
 
 
 def _is_blank(column: Column) -> bool:

@@ -173,3 +173,12 @@ def test_the_verdict_says_that_no_inputs_were_compared(rng):
     df = pd.DataFrame({"a": rng.random(60), "label": np.arange(60) % 2})
 
     assert "no inputs, so leakage was not checked" in audit(df, df, drop="a").verdict
+
+
+def test_a_column_that_names_the_split_hides_nothing(rng):
+    df = pd.DataFrame(rng.normal(size=(200, 6)))
+
+    report = audit(df[:150].assign(part="Train"), df[140:].assign(part="validation"))
+
+    finding = only(report, "split-duplicates")
+    assert (finding.severity, finding.count) == ("error", 10)

@@ -76,3 +76,12 @@ def test_a_split_without_the_declared_time_is_no_pass(rng):
     train, val = readings(rng, range(50)), readings(rng, range(9)).drop(columns="t")
 
     assert audit(train, val, time="t").checks[CHECK].is_unfinished
+
+
+def test_thousands_of_times_that_cannot_be_read(rng):
+    times = pd.date_range("2020", periods=3000, freq="h").strftime("%d/%m/%Y %H:%M")
+
+    report = audit({"x": rng.random(3000), "t": list(times)}, time="t", validation_split=0.2)
+
+    assert not report.passed
+    assert "not ISO 8601" in report.checks["time-leakage"].reason

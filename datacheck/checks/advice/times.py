@@ -28,6 +28,8 @@ def _parsed(text: Column) -> Column:
     letters[hashes_of(text) == 0] = 0
     letters[letters == ord("Z")] = 0
     try:
-        return Column(letters.view(f"S{letters.shape[1]}")[:, 0].astype("datetime64[us]"))
+        # From a list: NumPy's cast of a long array of text crashes the process on a bad date.
+        texts = letters.view(f"S{letters.shape[1]}")[:, 0].tolist()
+        return Column(np.array(texts, "datetime64[us]"))
     except ValueError:
         raise Skipped("the times are text that is not ISO 8601", required=True) from None
