@@ -25,7 +25,8 @@ _NUMBERS = ("sample", "record")
 SCHEMA = pa.schema((name, pa.int64() if name in _NUMBERS else pa.string()) for name in _COLUMNS)
 _ROWS_AT_A_TIME = 1 << 17
 #: A spreadsheet runs a cell that starts so, and shows it as text behind an apostrophe.
-_FORMULA = re.compile(r"^(?=\s*[=+\-@]|[\t\r])")
+#: A plain number, such as the class -1, is harmless.
+_FORMULA = re.compile(r"^(?![+\-]?\d+(?:\.\d+)?\Z)(?=\s*[=+\-@]|[\t\r])")
 #: Surrogates, and the control characters that a terminal would obey.
 _UNWRITABLE = re.compile(r"[\ud800-\udfff\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
 
@@ -61,10 +62,7 @@ def _is_earlier_table(file: Path) -> bool:
 
 def _tables(report: Report, is_csv: bool) -> Iterator[pa.Table]:
     def cell(text: str | None) -> str | None:
-        if text is None:
-            return None
-        text = _UNWRITABLE.sub(lambda found: _spelt(found[0]), text)
-        return _FORMULA.sub("'", text) if is_csv else text
+        return text and (csv_cell(text) if is_csv else _writable(text))
 
     files = {
         split: pa.array(map(cell, origins.files), pa.string())
@@ -82,6 +80,14 @@ def _tables(report: Report, is_csv: bool) -> Iterator[pa.Table]:
             )
             columns = [split_name, samples, own, pa.array(records, mask=lacks_file), *facts]
             yield pa.table(columns, schema=SCHEMA)
+
+
+def csv_cell(text: str) -> str:
+    return _FORMULA.sub("'", _writable(text))
+
+
+def _writable(text: str) -> str:
+    return _UNWRITABLE.sub(lambda found: _spelt(found[0]), text)
 
 
 def _spelt(character: str) -> str:

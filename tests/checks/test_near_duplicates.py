@@ -68,7 +68,7 @@ def test_changed_copies_of_images(photos, change):
     assert (finding.severity, finding.samples.tolist()) == ("error", list(range(80, 90)))
     assert finding.partners["train"].tolist() == list(range(5, 15))
     assert finding.where == "val sample 80 is close to train sample 5"
-    np.testing.assert_array_equal(finding.evidence.pairs[0][1], train[5])
+    np.testing.assert_array_equal(finding.evidence.pairs[0][1].cells, train[5])
 
 
 @pytest.mark.parametrize(

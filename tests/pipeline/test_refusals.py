@@ -1,5 +1,6 @@
 """Whatever is refused leaves no model, and says why."""
 
+import re
 import subprocess
 import sys
 
@@ -58,6 +59,21 @@ def test_a_finding_points_into_the_users_own_file(train):
         train(arrays)
 
     assert "data.npz, record 123" in refusal.value.report.findings[0].where
+
+
+def test_a_refused_runs_page_names_leaked_pairs_by_the_users_own_records(train, tmp_path):
+    arrays = noisy_line()
+    np.savez(tmp_path / "a.npz", **{k: v[:300] for k, v in arrays.items()})
+    np.savez(tmp_path / "b.npz", **{k: v[290:] for k, v in arrays.items()})
+    data = {"paths": None, "train": "a.npz", "val": "b.npz"}
+
+    with pytest.raises(datacheck.AuditFailed):
+        train(data=data, split={"val": None, "test": None})
+
+    page = (tmp_path / "runs/run-001/report.html").read_text("utf-8")
+    records = [int(n) for n in re.findall(r'title="[^"]*npz, record (\d+)', page)]
+    assert "The run was refused" in page
+    assert np.subtract(records[1::2], records[::2]).tolist() == [290] * 4
 
 
 def test_a_model_that_does_not_fit_its_loss_is_refused(command, configure, tmp_path):

@@ -46,8 +46,10 @@ def test_the_folder_holds_the_whole_account(run):
 
     assert {path.name for path in run.folder.iterdir()} == {
         *("audit.json", "config.toml", "run.json", "history.json", "metrics.json"),
-        *("splits.npz", "checkpoint-adam.npz", "predictions.csv", "model.keras"),
+        *("splits.npz", "checkpoint-adam.npz", "predictions.csv", "model.keras", "report.html"),
     }
+    page = (run.folder / "report.html").read_text("utf-8")
+    assert all(part in page for part in ("The run finished", "best in epoch", "The audit passed"))
     for path in run.folder.glob("*.json"):
         assert json.loads(path.read_text())["version"] == 1
     for path in run.folder.glob("*.npz"):
@@ -142,7 +144,7 @@ def test_changed_data_cannot_be_resumed(command, configure, earlier, feature, ro
     assert status == 1
     assert f"the data of {split} changed after the audit" in err
     left = {path.name for path in earlier.with_name("run-002").iterdir()}
-    assert left == {"audit.json", "config.toml", "run.json", "splits.npz"}
+    assert left == {"audit.json", "config.toml", "run.json", "splits.npz", "report.html"}
 
 
 def test_a_resumed_run_may_go_on_for_longer_but_change_nothing_else(command, configure, earlier):

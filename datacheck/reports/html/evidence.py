@@ -28,7 +28,7 @@ def render(shown: Picture | Trace | Pairs) -> Html:
 
 
 def _figure(caption: str, legend: Html | None, body: Html) -> Html:
-    return tag("figure", tag("figcaption", caption[:1].upper() + caption[1:], legend), body)
+    return tag("figure", tag("figcaption", caption, legend), body)
 
 
 def _map(picture: Picture) -> Html:

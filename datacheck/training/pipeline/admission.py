@@ -12,7 +12,7 @@ from typing import Any
 
 from datacheck.auditing import run_audit
 from datacheck.errors import UsageError
-from datacheck.findings import Finding
+from datacheck.findings import Finding, Pairs, Picture, Sample
 from datacheck.options import Options
 from datacheck.repair import Staged
 from datacheck.report import Report
@@ -137,7 +137,16 @@ def _traced(finding: Finding, staged: Staged) -> Finding:
     def traced(found: re.Match[str]) -> str:
         return place(staged, found[1], int(found[2])) + f" (in {found[1]})" * spans_splits
 
-    return replace(finding, where=finding.where and _STAGED_SAMPLE.sub(traced, finding.where))
+    def moved(sample: Sample) -> Sample:
+        return replace(sample, place=_STAGED_SAMPLE.sub(traced, sample.place))
+
+    shown = finding.evidence
+    if isinstance(shown, Pairs):
+        shown = replace(shown, pairs=tuple((moved(a), moved(b)) for a, b in shown.pairs))
+    elif isinstance(shown, Picture):
+        shown = replace(shown, caption=_STAGED_SAMPLE.sub(traced, shown.caption))
+    where = finding.where and _STAGED_SAMPLE.sub(traced, finding.where)
+    return replace(finding, where=where, evidence=shown)
 
 
 def _with_config_fix(finding: Finding, report: Report) -> Finding:

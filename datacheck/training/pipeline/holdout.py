@@ -12,6 +12,7 @@ import numpy as np
 from datacheck.arrays import Array
 from datacheck.errors import NumericsError
 from datacheck.repair import Staged
+from datacheck.reports.samples import csv_cell
 from datacheck.training.evaluation.scores import Figures, Scores
 from datacheck.training.evaluation.task import MOST_OUTPUTS
 from datacheck.training.pipeline.admission import place
@@ -25,14 +26,16 @@ def evaluate(model: Any, feed: Feed, staged: Staged, folder: Path) -> Figures:
     listed = task.names if task.width <= MOST_OUTPUTS else ()
     with (
         replacing(folder / "predictions.csv") as path,
-        path.open("w", newline="", encoding="utf-8", errors="surrogateescape") as file,
+        path.open("w", newline="", encoding="utf-8") as file,
     ):
         table = csv.writer(file)
-        table.writerow(["file", "record", *listed])
+        table.writerow(["file", "record", *map(csv_cell, listed)])
 
         def write(first: int, predictions: Array) -> None:
             samples = enumerate(predictions[:, : len(listed)].astype(str).tolist(), first)
-            table.writerows([*staged.locate(split, sample), *row] for sample, row in samples)
+            for sample, row in samples:
+                name, record = staged.locate(split, sample)
+                table.writerow([name and csv_cell(name), record, *row])
 
         figures = _score(model, feed, staged, split, write)
     for failure in figures["failures"]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import platform
 from dataclasses import asdict
 from datetime import UTC, datetime
+from json import loads
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,8 @@ import numpy as np
 from datacheck import __version__
 from datacheck.repair import Staged
 from datacheck.report import Report
-from datacheck.reports import json
+from datacheck.reports import html, json
+from datacheck.reports.html import run
 from datacheck.training.pipeline.folder import VERSION, replacing, write_json
 from datacheck.training.pipeline.job import Job
 
@@ -26,6 +28,7 @@ class Record:
         (folder / "config.toml").write_bytes(job.config.file.read_bytes())
         self._folder, tables = folder, job.tables()
         self._content: dict[str, Any] = {}
+        self._report: Report | None = None
         self.update(
             status="unfinished",
             started=datetime.now(UTC).isoformat(timespec="seconds"),
@@ -59,8 +62,17 @@ class Record:
 
     def audit(self, report: Report) -> dict[str, str]:
         """Returns the splits' digests."""
+        self._report = report
         with replacing(self._folder / "audit.json") as path:
             path.write_text(json.render(report), "utf-8")
         digests = {name: split.digest for name, split in report.splits.items()}
         self.update(digests=digests, samples={k: v.samples for k, v in report.splits.items()})
         return digests
+
+    def page(self, metrics: dict[str, Any] | None = None) -> None:
+        """For any run that got as far as its audit."""
+        if self._report is not None:
+            file = self._folder / "history.json"
+            history = loads(file.read_text("utf-8")) if file.exists() else {}
+            page = html.render(self._report, run.render(self._content, history, metrics or {}))
+            html.write(page, self._folder / "report.html")

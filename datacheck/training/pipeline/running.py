@@ -71,8 +71,10 @@ def train(
             run = _audit_and_train(job, staged, folder, record, display)
     except BaseException as error:
         record.update(status=_STATUSES.get(type(error), "failed"), reason=str(error))
+        record.page()
         raise
     record.update(status="finished")
+    record.page(run.metrics)
     display.evaluation(run.metrics, folder / "model.keras")
     return run
 
