@@ -9,10 +9,22 @@ from zlib import crc32
 import numpy as np
 
 import datacheck
-from benchmarks.scoreboard import clean, domains, live, planted, real, sequences, simulated
+from benchmarks.scoreboard import (
+    clean,
+    domains,
+    leaks,
+    live,
+    mismatches,
+    real,
+    sequences,
+    simulated,
+    values,
+)
 from benchmarks.scoreboard.case import Draw, Recipe, Source
 
-RECIPES = [*planted.RECIPES, *sequences.RECIPES, *clean.RECIPES, *live.RECIPES]
+RECIPES = [
+    each for part in (values, leaks, mismatches, sequences, clean, live) for each in part.RECIPES
+]
 SOURCES = [*simulated.SOURCES, *domains.SOURCES, *real.SOURCES]
 
 

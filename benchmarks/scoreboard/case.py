@@ -100,3 +100,16 @@ def tiles(scene, side):
     rows, columns = (each // side for each in scene.shape[:2])
     grid = scene[: rows * side, : columns * side].reshape(rows, side, columns, side, -1)
     return grid.swapaxes(1, 2).reshape(-1, side, side, *scene.shape[2:])
+
+
+def error(check, name, needs, build, **more):
+    return Recipe(name, build, needs, check, is_error=True, **more)
+
+
+def warning(check, name, needs, build, **more):
+    return Recipe(name, build, needs, check, **more)
+
+
+def everywhere(spoil):
+    """`spoil(draw)` gives the inputs of both splits."""
+    return lambda d: cut((spoil(d), d.y))

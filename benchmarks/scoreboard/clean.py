@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.scoreboard import real
-from benchmarks.scoreboard.case import Recipe, cut, standard
-from benchmarks.scoreboard.planted import everywhere, image_folder, stored
+from benchmarks.scoreboard.case import Recipe, cut, everywhere, standard
 from benchmarks.scoreboard.sequences import ONCE, SHUFFLED
 from benchmarks.scoreboard.simulated import linear, outcome, readings, visits
+from benchmarks.scoreboard.values import image_folder, stored
 from datacheck.testing import faults
 
 

@@ -5,8 +5,8 @@ from importlib.util import find_spec
 
 import numpy as np
 
-from benchmarks.scoreboard.case import Recipe, cut
-from benchmarks.scoreboard.planted import error, image_folder, warning
+from benchmarks.scoreboard.case import Recipe, cut, error, warning
+from benchmarks.scoreboard.values import image_folder
 from datacheck.testing import faults
 from datacheck.testing.faults import loaders
 

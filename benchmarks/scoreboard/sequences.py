@@ -4,8 +4,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.scoreboard import real
-from benchmarks.scoreboard.case import Recipe, cut, tiles, windows
-from benchmarks.scoreboard.planted import error
+from benchmarks.scoreboard.case import Recipe, cut, error, tiles, windows
 from benchmarks.scoreboard.simulated import SERIES, remembering
 from datacheck.radar.simulate import storms
 from datacheck.testing import faults
