@@ -123,3 +123,9 @@ def test_nines_at_the_end_of_a_long_tail_are_no_error():
 
     assert only(audit(gains[:, None]), "fill-values").severity == "warning"
     assert found(audit(prices[:, None]), "fill-values") == []
+
+
+def test_one_amount_that_happens_to_lie_near_a_types_limit_passes():
+    claims = np.array([*np.geomspace(5, 15_000, 40).round(), 32_765])
+
+    assert found(audit(claims[:, None]), "fill-values") == []

@@ -87,7 +87,7 @@ def _severity(value: float, count: int, rest: list[float]) -> Severity | None:
         return "error" if gap >= 1000 * max(abs(rest[0]), abs(rest[-1])) else None
     if is_classic and (rest[0] >= 0 or gap >= span):
         return "error"
-    if _is_type_limit(value) and gap >= span:
+    if _is_type_limit(value) and gap >= span and (is_repeated or is_apart):
         return "error" if len(rest) > 1 else "warning"  # 0 and 65535 may be a binary image.
     if _is_nines(value) and value > 99 and is_apart and len(rest) >= 3:
         return "error" if gap >= 20 * tail else "warning"  # A long tail may run up to a cap.
