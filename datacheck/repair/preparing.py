@@ -32,7 +32,10 @@ class Prepared:
 def require_radar(plan: Plan) -> Plan:
     if not phantom_rain.grids(plan):
         what = "no feature holds frames" if plan.station else "the station's place is unknown"
-        raise UsageError(f"phantom rain cannot be removed: {what} (see station)")
+        raise UsageError(
+            f"phantom rain cannot be removed: {what} (see station); "
+            "for polar scans, use datacheck.radar.polar_mask"
+        )
     return plan
 
 

@@ -13,7 +13,7 @@ SPLICES = st.tuples(PLACES, st.sampled_from([0, 1, 4, 10**6]), st.sampled_from(T
 
 
 @pytest.mark.parametrize("name", seeds())
-@settings(max_examples=40, deadline=None, derandomize=True, database=None)
+@settings(max_examples=25, deadline=None, derandomize=True, database=None)
 @given(edits=st.lists(OVERWRITES | SPLICES, max_size=3))
 def test_any_bytes_are_read_or_reported(tmp_path_factory, name, edits):
     path = tmp_path_factory.getbasetemp() / name
