@@ -54,6 +54,11 @@ class Alignment:
             return None
         if standings.max() >= STRONG:
             return None if self.holds_earlier_label() else _OFFSETS[standings.argmax()]
+        # A few summaries of each sample may lose a link that its cells still show.
+        whole = self._examples.part(self._examples.samples >= self.split.size * 3 // 4)
+        is_varied = variety(self.split.samples.labels[whole.samples]) >= LEAST_VARIETY
+        if is_varied and self._linear_standings(whole, (0,))[0] >= STRONG:
+            return None
         # In sorted data the last classes may simply be harder to tell apart.
         first = self._quarter(0)
         if variety(self.split.samples.labels[first.samples]) < LEAST_VARIETY:
