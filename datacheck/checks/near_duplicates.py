@@ -31,6 +31,7 @@ from datacheck.checks.advice.pairs import side_by_side
 from datacheck.checks.advice.partners import dropping_fix
 from datacheck.checks.advice.places import place
 from datacheck.findings import Finding
+from datacheck.scan.memory import releasing
 from datacheck.scan.near.matches import FEWEST_POINTS, Matches, Sides
 from datacheck.scan.near.rows import row_matches
 from datacheck.scan.near.sketches import Recipe
@@ -90,7 +91,7 @@ def _gathered(scan: Scan) -> dict[str, Array]:
     total, whole = sum(split.size for split in scan.splits.values()), {}
     for kind, first in blocks[0].items():
         whole[kind], at = np.empty((total, *first.shape[1:]), first.dtype), 0
-        for block in blocks:
+        for block in releasing(blocks.copy(), total):
             part = whole[kind][at : (at := at + len(block[kind]))]
             part[:], block[kind] = block[kind], part
     return whole

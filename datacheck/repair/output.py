@@ -4,18 +4,13 @@ from __future__ import annotations
 
 import glob
 import os
-import subprocess
-import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from fnmatch import fnmatch
 from pathlib import Path
-from tempfile import mkdtemp
 
 from datacheck.errors import UsageError
-
-#: Its input ends when this process does, even by SIGKILL or a crash.
-_SWEEPER = "import shutil, sys; sys.stdin.read(); shutil.rmtree(sys.argv[1], ignore_errors=True)"
+from datacheck.scratch import scratch_folder
 
 
 def absolute(path: str | Path) -> Path:
@@ -51,9 +46,7 @@ def drafted(out: Path) -> Iterator[tuple[Path, Path]]:
     real = out.resolve()
     try:
         home = next(parent for parent in real.parents if parent.exists())
-        hidden = Path(mkdtemp(prefix=".datacheck-partial-", dir=home))
-        command = [sys.executable, "-I", "-S", "-c", _SWEEPER, str(hidden)]
-        with subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True):
+        with scratch_folder(".datacheck-partial-", home) as hidden:
             draft, scratch = hidden / "copy", hidden / "scratch"
             draft.mkdir()
             scratch.mkdir()

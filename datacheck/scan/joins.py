@@ -13,7 +13,7 @@ from datacheck.arrays import Array
 
 Result = TypeVar("Result")
 #: A partition of this many rows is sorted in about 200 MB.
-_PARTITION_ROWS = 1 << 22
+_PARTITION_ROWS = 3_000_000
 _MOST_PARTITIONS = 1 << 16
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ import numpy as np
 from datacheck.arrays import Array
 from datacheck.scan.feature import Feature
 from datacheck.scan.joins import Keyed
+from datacheck.scan.memory import releasing
 from datacheck.scan.origins import Run
 from datacheck.scan.plan import Plan
 from datacheck.scan.reference import Reference
@@ -22,7 +23,6 @@ from datacheck.sources.source import Damage
 Measure = Callable[[Block, Plan], Any]
 #: The join whose keys are hashes of the compared inputs, and whose notes are of the identifiers.
 FINGERPRINTS = "fingerprints"
-_LONG_RUN = 5_000_000
 
 
 @dataclass(frozen=True)
@@ -44,13 +44,16 @@ class Samples:
     @classmethod
     def concat(cls, runs: list[Samples]) -> Samples:
         """Empties the list as it goes, so that the samples are never in memory twice."""
-        whole = cls.blank(end := sum(map(len, runs)))
-        while runs:
-            run = runs.pop()
-            for own, part in zip(vars(whole).values(), vars(run).values(), strict=True):
-                own[..., end - len(run) : end] = part
-            end -= len(run)
+        whole, at = cls.blank(sum(map(len, runs))), 0
+        for run in releasing(runs, len(whole)):
+            for own, part in zip(whole._rows(), run._rows(), strict=True):
+                if part.any():  # Zeros that are never written, as for no label, take no memory.
+                    own[at : at + len(run)] = part
+            at += len(run)
         return whole
+
+    def _rows(self) -> tuple[Array, ...]:
+        return self.labels, self.everything, *self.profiles
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -106,6 +109,8 @@ class Summary:
             else:
                 self.measured.setdefault(check, []).append(result)
         self.names.update(block.columns)
+        if self.plan.label is None:
+            samples = replace(samples, labels=np.broadcast_to(np.uint64(0), block.size))
         self.samples.append(samples)
         self.trail.append(Run(block.files, block.size))
         self.size += block.size
@@ -118,9 +123,6 @@ class Summary:
             self.measured.setdefault(check, []).extend(results)
         self.names |= later.names
         self.samples += later.samples
-        # A long run's memory goes back to the system when it is freed, and a short one's does not.
-        if (long := self.size // _LONG_RUN) < (self.size + later.size) // _LONG_RUN:
-            self.samples[long:] = [Samples.concat(self.samples[long:])]
         self.trail += later.trail
         self.stored_bytes += later.stored_bytes
         self.size += later.size

@@ -69,7 +69,7 @@ class Threads:
 
     def __init__(self, options: Options) -> None:
         self._count = options.threads
-        self._store = Store(options.memory_limit)
+        self._store = Store(options.memory_limit / 4)  # A join needs the rest to work in.
 
     def scan(
         self,

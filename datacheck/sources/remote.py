@@ -5,9 +5,9 @@ The audit reads some samples twice, and most formats need to seek, so one downlo
 
 import re
 import shutil
-import tempfile
 import weakref
 from collections.abc import Iterator
+from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 from itertools import takewhile
@@ -16,6 +16,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from datacheck.errors import UsageError
+from datacheck.scratch import scratch_folder
 from datacheck.sources.block import Block
 from datacheck.sources.source import Damage, Shard, Source, read_shard
 
@@ -26,9 +27,10 @@ class Downloads:
     """Local copies, which last as long as anything that reads them."""
 
     def __init__(self) -> None:
-        self._folder = Path(tempfile.mkdtemp(prefix="datacheck-")).resolve()
+        held = ExitStack()
+        self._folder = held.enter_context(scratch_folder("datacheck-"))
         self._addresses: dict[str, str] = {}
-        weakref.finalize(self, shutil.rmtree, self._folder, ignore_errors=True)
+        weakref.finalize(self, held.close)
 
     def fetch(self, address: str) -> str:
         """The path of a copy of the file or folder, or of a folder with what the glob matches."""
