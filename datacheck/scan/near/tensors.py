@@ -34,7 +34,7 @@ _SAME_SQUARE = 2
 
 
 def tensor_matches(sides: Sides, thumbnails: Array) -> Matches:
-    span, is_filled = sides.span, thumbnails[: sides.span.stop].any(axis=1)
+    span, is_filled = sides.span, np.asarray(thumbnails[: sides.span.stop].any(axis=1))
     is_pooled = is_filled[: span.start].copy()
     is_pooled[sides.repeated] = False
     samples = np.flatnonzero(sides.is_asked & is_filled[span.start :]) + span.start

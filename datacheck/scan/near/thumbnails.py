@@ -53,7 +53,7 @@ def unit(rows: Array) -> Array:
 
 def poses(rows: Array) -> list[Array]:
     """As they are, mirrored, and in the six other ways to flip and turn a picture."""
-    signs = np.resize(np.float32([1, -1]), SIDE)
+    signs = np.resize(np.array([1, -1], np.float32), SIDE)
     pictures = rows.reshape(-1, SIDE, SIDE)
     return [
         (turned * down * across).reshape(rows.shape)
@@ -113,7 +113,9 @@ def _fill(found: Array, samples: Array, name: str, plan: Plan) -> Array:
     gains = trait.scales[:, 1] if trait and len(trait.scales) == channels else np.ones(channels)
     # Unequal, or channels that add up to a constant would cancel.
     weights = gains / gains.max() * np.linspace(1, 0.8, channels)
-    across = (_waves(layout[2]).T[:, None] * np.float32(weights)[:, None]).reshape(-1, SIDE)
+    across = (_waves(layout[2]).T[:, None] * np.array(weights, np.float32)[:, None]).reshape(
+        -1, SIDE
+    )
     rows = samples.reshape(len(samples), cells)
     with np.errstate(all="ignore"):
         for start in range(0, len(rows), step):
@@ -196,4 +198,4 @@ def _waves(size: int, count: int = SIDE) -> Array:
 
 @lru_cache(16)
 def _signs(size: int) -> Array:
-    return np.random.default_rng(0).choice(np.float32([-1, 1]), size)
+    return np.random.default_rng(0).choice(np.array([-1, 1], np.float32), size)
