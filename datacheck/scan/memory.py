@@ -1,5 +1,7 @@
 """Gather many small arrays into one, without holding everything twice."""
 
+import ctypes
+import platform
 from collections.abc import Iterator
 from typing import TypeVar
 
@@ -9,13 +11,11 @@ _STRIDE = 2_500_000
 
 
 def releasing(runs: list[Run], samples: int) -> Iterator[Run]:
-    """Empty the list from its start. The allocator would otherwise keep what small arrays free."""
+    """Empty the list from its start. glibc would keep the memory that small arrays free."""
     step = max(1, len(runs) * _STRIDE // max(1, samples))
+    trims = samples > _STRIDE and platform.libc_ver()[0] == "glibc"
     runs.reverse()
     while runs:
-        if samples > _STRIDE and len(runs) % step == 0:
-            import pyarrow as pa
-
-            pa.default_memory_pool().release_unused()
-            pa.system_memory_pool().release_unused()
         yield runs.pop()
+        if trims and len(runs) % step == 0:
+            ctypes.CDLL(None).malloc_trim(0)
