@@ -37,6 +37,13 @@ def test_faults_are_caught_and_clean_data_passes(is_live):
     assert sound.count("false warning") <= 0.05 * len(sound)
 
 
+def test_a_link_that_a_windows_summaries_lose_late_is_no_slip():
+    name = "long memory, split and then windowed, size 8000, draw 0"
+    [case] = [case for case in deal(seed=101, has_real=False) if str(case) == name]
+
+    assert case.audit().findings == []
+
+
 def test_the_full_board_has_every_check_that_needs_no_model_and_enough_clean_cases():
     unplanted = catalogue().keys() - {recipe.check for recipe in RECIPES}
 

@@ -134,11 +134,3 @@ def test_numbered_users_and_films_are_linked_to_their_ratings(rng):
 
     assert audit((x, y), select="misaligned-labels").findings == []
     assert len(audit((x, rng.permutation(y)), select="misaligned-labels").findings) == 1
-
-
-def test_a_link_that_a_samples_summaries_lose_late_is_no_slip(rng):
-    x = rng.normal(size=(4000, 12, 4))
-    y = x[:, -1, 0].copy()
-    x[:3000] += 3 * y[:3000, None, None]
-
-    assert audit((x, y), select="misaligned-labels").findings == []
