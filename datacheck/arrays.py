@@ -1,14 +1,9 @@
 """The array type, and the one way in which hot loops are compiled."""
 
-import sys
 from collections.abc import Callable
-from contextlib import suppress
-from functools import cache
 from typing import Any, TypeVar, cast
 
 from numpy.typing import NDArray
-
-COMPILING = "datacheck: compiling for this machine, which takes a few seconds the first time"
 
 Array = NDArray[Any]
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -20,38 +15,9 @@ def kernel(**options: Any) -> Callable[[Function], Function]:
     numba compiles once for each dtype, layout and writability that it meets, and the first run
     after installing pays for each. Callers therefore hand a kernel one kind of array.
     """
-    import numba
+    from datacheck.compiling import compiled
 
-    _announce_compiling()
-
-    def compiled(function: Function) -> Function:
-        dispatcher = numba.njit(nogil=True, error_model="numpy", **options)(function)
-        with suppress(RuntimeError):  # No folder can be written to, so every run compiles.
-            dispatcher.enable_caching()
-        return cast(Function, dispatcher)
-
-    return compiled
-
-
-@cache
-def _announce_compiling() -> None:
-    """Say why the first run is slow, once it is."""
-    from numba.core import event
-
-    class Announcer(event.Listener):  # type: ignore[misc]
-        has_spoken = False
-
-        def on_start(self, started: Any) -> None:
-            if not self.has_spoken and started.data["dispatcher"].__module__.startswith(
-                "datacheck."
-            ):
-                self.has_spoken = True
-                print(COMPILING, file=sys.stderr, flush=True)
-
-        def on_end(self, _: Any) -> None:
-            pass
-
-    event.register("numba:compile", Announcer())
+    return lambda function: cast(Function, compiled(function, **options))
 
 
 def frozen(array: Array) -> Array:

@@ -22,8 +22,8 @@ def rng():
 @pytest.fixture
 def command(capsys, tmp_path, monkeypatch):
     """Run `datacheck ...` in an empty folder, and return its status, stdout and stderr."""
-    from datacheck.arrays import COMPILING
     from datacheck.cli import main
+    from datacheck.compiling import COMPILING
 
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("COLUMNS", "80")

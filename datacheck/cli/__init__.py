@@ -39,7 +39,9 @@ def launch() -> NoReturn:
         signal.signal(signal.SIGTERM, signal.default_int_handler)
     # A table's many columns make many small objects, and none of them is garbage.
     gc.set_threshold(100_000)
-    sys.exit(main())
+    status = main()
+    gc.freeze()  # Nor is it worth collecting on the way out.
+    sys.exit(status)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

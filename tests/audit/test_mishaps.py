@@ -11,8 +11,8 @@ import numpy as np
 import pytest
 
 from datacheck import UsageError, audit
-from datacheck.arrays import COMPILING
 from datacheck.checks import non_finite
+from datacheck.compiling import COMPILING
 
 AUDIT = [sys.executable, "-m", "datacheck", "audit"]
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="uses Linux signals and devices")

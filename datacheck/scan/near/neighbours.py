@@ -82,6 +82,7 @@ class Pool:
                 places.sort()
                 arguments = self.points, order[: len(self)], queries, places, low_bits, width
                 _meet(*arguments, found.squares, found.points)
+            del order, arguments  # Or two would be held as the next is made.
 
 
 def _ranks(column: Array) -> Array:
