@@ -443,3 +443,25 @@ def test_the_watch_is_on_once_unless_turned_off(monkeypatch):
     with datacheck.guard(model):
         datacheck.fit(model, X, Y, **DRY)
     assert len(started) == 2
+
+
+@pytest.mark.parametrize("is_keyed_in_training", [False, True])
+def test_a_validation_loader_may_nest_its_arrays_otherwise(is_keyed_in_training):
+    inputs = [keras.Input((2,), name=name) for name in ("wind", "heat")]
+    joined = layers.Concatenate()(inputs)
+    model = keras.Model(inputs, layers.Dense(1, "sigmoid", name="storm")(joined))
+    model.compile("sgd", "binary_crossentropy")
+
+    def nested(rows, is_keyed):
+        wind, heat = X[rows, :2], X[rows, 2:]
+        return {"wind": wind, "heat": heat} if is_keyed else (wind, heat), Y[rows]
+
+    def val(start):
+        return batches(*nested(slice(start, None), not is_keyed_in_training))
+
+    train = nested(slice(192), is_keyed_in_training)
+    [leak] = refusal(model, *train, validation_data=val(160))
+    assert (leak.check, leak.count) == ("split-duplicates", 32)
+    history = datacheck.fit(model, *train, validation_data=val(192), **QUIET)
+    assert history.audit.findings == []
+    assert np.isfinite(history.history["val_loss"]).all()

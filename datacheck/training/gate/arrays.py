@@ -25,7 +25,11 @@ def leaves(structure: Any) -> list[tuple[Path, Any]]:
 def input_name(path: Path) -> str:
     """As the audit has it: `x`, `x.0`, or a dict's own key."""
     is_keyed = bool(path) and isinstance(path[0], str)
-    return ".".join(map(str, path if is_keyed else (INPUT, *path)))
+    return ".".join(map(str, path)) if is_keyed else member_name(INPUT, path)
+
+
+def member_name(role: str | None, path: Path) -> str:
+    return ".".join(map(str, (role, *path)))
 
 
 def require_arrays(data: Data) -> None:

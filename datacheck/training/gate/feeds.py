@@ -18,6 +18,7 @@ from datacheck.sources.live.loaders import Loader, is_loader, loader_of
 from datacheck.sources.source import Source
 from datacheck.training.gate import arrays
 from datacheck.training.gate.randomness import RandomState, undisturbed
+from datacheck.training.gate.renaming import renamed
 from datacheck.training.hooks.batch import model_names, unpack
 
 _USUAL_BATCH = 32
@@ -99,10 +100,25 @@ def for_audit(model: Any, feeds: Mapping[str, Feed]) -> dict[str | None, object]
         arrays.nested_like(y, train[1], outputs),
         arrays.nested_like(weights, train[1], outputs),
     )
+    if source := feeds["val"].source:
+        names = _new_names(x, train[0], inputs, arrays.input_name)
+        names |= _new_names(y, train[1], outputs, partial(arrays.member_name, source.label))
+        source = renamed(source, names)
     return {
         "train": feeds["train"].source or arrays.for_audit(train, val),
-        "val": feeds["val"].source or arrays.for_audit(val, train),
+        "val": source or arrays.for_audit(val, train),
     }
+
+
+def _new_names(
+    member: Any, template: Any, names: list[str], name_at: Callable[[arrays.Path], str]
+) -> dict[str, str]:
+    """What each array of `member` is called once it is nested like `template`."""
+    own = [name_at(path) for path, _ in keras.tree.flatten_with_path(member)]
+    if len(own) != len(arrays.leaves(member)):
+        return {}
+    moved = arrays.nested_like(keras.tree.pack_sequence_as(member, own), template, names)
+    return {old: name_at(path) for path, old in arrays.leaves(moved)}
 
 
 def _is_finite(loader: Loader) -> bool:

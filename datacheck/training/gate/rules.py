@@ -10,7 +10,7 @@ from typing import Any
 
 from datacheck.model_facts import ROUNDING, ModelFacts, input_of
 from datacheck.report import Report
-from datacheck.training.gate.arrays import input_name
+from datacheck.training.gate.arrays import input_name, member_name
 from datacheck.training.hooks.batch import Rules, name_of
 
 Range = tuple[str, float, float]
@@ -35,7 +35,7 @@ def _of_schema(report: Report, model: ModelFacts) -> Iterator[Range]:
     """A table's columns need none: `fit` takes tables only as arrays, which are audited whole."""
     names = {input_name(path): name_of("x", path) for path in model.inputs}
     for path in model.labels:
-        names[".".join(map(str, (report.label, *path)))] = name_of("y", path)
+        names[member_name(report.label, path)] = name_of("y", path)
     let_through = {each.feature for each in report.findings if each.check == "schema"}
     for feature, (low, high) in report.ranges.items():
         if feature in names and feature not in let_through:

@@ -1,0 +1,31 @@
+"""Give a validation loader's features the names that they have in training."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from functools import partial
+
+from datacheck.sources.block import Block
+from datacheck.sources.loader_facts import Reading
+from datacheck.sources.source import Damage, Shard, Source
+
+
+def renamed(source: Source, names: Mapping[str, str]) -> Source:
+    """So are those of its further readings, upstream of augmentation or over one lap."""
+    if all(old == new for old, new in names.items()):
+        return source
+
+    def again(read: Reading) -> Reading:
+        return lambda: renamed(read(), names)
+
+    if facts := source.loader:
+        stages = {key: again(read) for key, read in facts.stages.items()}
+        facts = replace(facts, lap=facts.lap and again(facts.lap), stages=stages)
+    shards: list[Shard] = [partial(_blocks, shard, names) for shard in source.shards]
+    return replace(source, shards=shards, loader=facts)
+
+
+def _blocks(shard: Shard, names: Mapping[str, str]) -> Iterator[Block | Damage]:
+    for item in shard():
+        if isinstance(item, Block):
+            item = replace(item, columns={names.get(k, k): v for k, v in item.columns.items()})
+        yield item
