@@ -10,6 +10,7 @@ import pytest
 import datacheck
 from datacheck.checks import catalogue
 from datacheck.training.pipeline import DataChanged, display
+from datacheck.training.pipeline.feed import Feed
 from tests.pipeline.projects import noisy_line, read
 
 RELU = """
@@ -107,6 +108,35 @@ def test_a_waived_nan_is_stopped_by_the_guard(command, configure, tmp_path):
     assert weights_in(tmp_path) == []
     assert list((folder / "bad-batches").iterdir())
     assert read(folder, "run")["waivers"][0]["reason"] == "On purpose."
+
+
+def _schema(folder, **limits):
+    rules = "".join(
+        f"  {name}: {{in_range: {{min_value: {-limit}, max_value: {limit}}}}}\n"
+        for name, limit in limits.items()
+    )
+    (folder / "schema.yaml").write_text(f"schema_type: dataframe\ncolumns:\n{rules}")
+    return {"schema": "schema.yaml"}
+
+
+@pytest.mark.parametrize("others", [{}, {"z": np.linspace(0, 1, 400) ** 2}], ids=["one", "two"])
+def test_the_guard_holds_inputs_to_the_schemas_ranges(train, tmp_path, monkeypatch, others):
+    epoch = Feed.epoch
+
+    def spoilt(feed, number):
+        return ([x * 100 if number else x, *rest] for x, *rest in epoch(feed, number))
+
+    monkeypatch.setattr(Feed, "epoch", spoilt)
+    with pytest.raises(datacheck.NumericsError, match="outside") as caught:
+        train(noisy_line() | others, data=_schema(tmp_path, x=9))
+
+    assert (caught.value.phase, caught.value.step) == ("input", 8)
+
+
+def test_a_waived_range_is_not_held(train, tmp_path):
+    run = train(noisy_line(), data=_schema(tmp_path, x=1), waive=["schema"], epochs=1)
+
+    assert [each.check for each in run.report.findings if each.waived] == ["schema"] * 3
 
 
 def test_data_that_changes_between_the_audit_and_training_is_refused(train, tmp_path, monkeypatch):

@@ -102,6 +102,7 @@ class Words:
 
 
 Feature = Numbers | Words
+Range = tuple[float | None, float | None]
 
 
 def features_of(
@@ -133,6 +134,13 @@ def features_of(
     if len({each.key for each in features}) < len(features):
         raise UsageError("two features differ only in a slash, which Keras's names cannot hold")
     return features, left_out
+
+
+def declared_ranges(report: Report, settings: Settings) -> dict[str, Range]:
+    """Not of a feature whose breach was let through, nor of one that `shapes` may pad or resize."""
+    let_through = {each.feature for each in report.findings if each.check == "schema"}
+    exempt = let_through | set(settings.shapes or ())
+    return {name: bounds for name, bounds in report.ranges.items() if name not in exempt}
 
 
 def shape_of(name: str, report: Report, settings: Settings) -> cells.Shape:

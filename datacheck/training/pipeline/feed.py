@@ -15,7 +15,7 @@ from datacheck.sources.block import Block
 from datacheck.sources.parts import WEIGHT
 from datacheck.sources.source import Shard
 from datacheck.training.pipeline import cells
-from datacheck.training.pipeline.features import features_of
+from datacheck.training.pipeline.features import Range, declared_ranges, features_of
 from datacheck.training.pipeline.selection import select
 from datacheck.training.pipeline.settings import Settings
 from datacheck.training.pipeline.stream import Rows, batched, shuffled
@@ -45,11 +45,21 @@ class Feed:
         self.features = [each for each in self.features if each not in empty]
         if not self.features:
             raise UsageError("no feature is left for the model to read")
+        self._declared = declared_ranges(report, settings)
         self.selected: dict[str, float] | None = None
         if settings.keep_features:
             self.features, self.selected = select(
                 self.features, self.task, self.in_order("train"), settings.keep_features
             )
+
+    @property
+    def ranges(self) -> dict[str, Range]:
+        """What a schema declares for the model's inputs, by the guard's names for them."""
+        return {
+            f"x[{each.key!r}]" if len(self.features) > 1 else "x": self._declared[each.name]
+            for each in self.features
+            if each.kind == "numbers" and each.name in self._declared
+        }
 
     def blocks(self, split: str) -> Iterator[Block]:
         return _blocks(self._shards[split])

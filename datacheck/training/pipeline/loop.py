@@ -46,7 +46,7 @@ def fit(
         gapped = [each.key for each in feed.features if each.kind == "numbers" and each.has_gaps]
         try:
             with (
-                guard(model, allow=gapped, save_to=folder / "bad-batches"),
+                guard(model, ranges=feed.ranges, allow=gapped, save_to=folder / "bad-batches"),
                 display.progress(feed.steps("train")) as advance,
             ):
                 model.fit(
