@@ -356,6 +356,30 @@ def test_residual_blocks_train_as_they_do_bare():
     np.testing.assert_equal(model.get_weights(), bare.get_weights())
 
 
+@pytest.mark.parametrize("optimizer", ["sgd", "adam"])
+def test_a_sum_of_three_terms_trains_as_it_does_bare_within_rounding(optimizer):
+    def build():
+        keras.utils.set_random_seed(0)
+        inputs = keras.Input((3,))
+        block = layers.BatchNormalization()(layers.Dense(3, name="shifted")(inputs))
+        total = layers.Add()([inputs, block, layers.Dense(3)(inputs)])
+        model = keras.Model(inputs, layers.Dense(1)(total))
+        model.compile(optimizer, "mse")
+        return model
+
+    bare, model = build(), build()
+    expected = bare.fit(*data(64), batch_size=8, shuffle=False, verbose=0)
+    with guard(model):
+        history = model.fit(*data(64), batch_size=8, shuffle=False, verbose=0)
+
+    np.testing.assert_allclose(history.history["loss"], expected.history["loss"], rtol=1e-5)
+    # Normalisation cancels this bias, so its gradient is rounding alone, which Adam scales up.
+    is_noise = {"shifted/bias", "moving_mean"} if optimizer == "adam" else set()
+    for weight, twin in zip(model.weights, bare.weights, strict=True):
+        if is_noise.isdisjoint({weight.path, weight.name}):
+            np.testing.assert_allclose(weight.numpy(), twin.numpy(), atol=1e-6)
+
+
 class RowMeans(layers.Layer):
     def call(self, x):
         rows = tf.sparse.to_dense(x) if isinstance(x, tf.SparseTensor) else x
