@@ -75,6 +75,25 @@ def test_masks_and_values_are_those_of_the_netcdf4_library(tmp_path, dtype, form
             np.testing.assert_array_equal(column.values, expected.data, name, strict=True)
 
 
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(
+    ("dtype", "stored", "attrs", "expected"),
+    [
+        ("f4", [1, -99.9], {"missing_value": -99.9}, [1, None]),
+        ("f4", [0.1, 2], {"valid_range": [0.0, 0.1]}, [np.float32(0.1), None]),
+        ("i1", [-56, -1], {"_Unsigned": "TRUE"}, [200, 255]),
+        ("i1", [-56, -1], {"_Unsigned": "true", "valid_range": np.int16([0, 250])}, [200, None]),
+        ("i2", [1, 30000], {"scale_factor": np.int16(10)}, [10, 300000]),
+        ("f4", [0.5, 1.5], {"scale_factor": np.int32(1), "add_offset": np.int32(0)}, [0.5, 1.5]),
+    ],
+)
+def test_attributes_of_another_type_keep_their_meaning(tmp_path, dtype, stored, attrs, expected):
+    path = write(tmp_path / "a.nc", {"a": ("time x", np.array([stored] * 2, dtype), attrs)})
+    column = read_files(grids, path)["a"]
+    mask = False if column.mask is None else column.mask
+    assert np.ma.array(column.values, mask=mask).tolist() == [expected] * 2
+
+
 @pytest.mark.parametrize("format", ["NETCDF4", "NETCDF4_CLASSIC", *CLASSIC])
 def test_records_that_were_never_written_are_masked(tmp_path, format):
     short = np.ones((2, 3), np.int16)
@@ -154,6 +173,15 @@ def test_a_sample_dimension_comes_before_time(tmp_path, dim, format):
     [
         ({"units": "days since 2000-02-28 06:00 +02:00"}, "2000-02-29T04"),
         ({"units": "nanoseconds since 2000-01-01"}, "2000-01-01"),
+        ({"units": "seconds since 1992-10-8 15:15:42.5 -6:00"}, "1992-10-08T21:15:43.5"),
+        ({"units": "hours since 2000-01-01 12:00:00 5:30"}, "2000-01-01T07:30"),
+        ({"units": "hours since 2000-01-01 12:00:00 0530"}, "2000-01-01T07:30"),
+        ({"units": "hours since 2000-01-01 12:00"}, "2000-01-01T13"),
+        ({"units": "Weeks  Since 2000-01-01"}, "2000-01-08"),
+        ({"units": "days after 2000-01-01"}, "2000-01-02"),
+        ({"units": "days since 2000-01-01", "calendar": "utc"}, "2000-01-02"),
+        ({"units": "days since 2000-01-01", "calendar": "TAI"}, "2000-01-02"),
+        ({"units": "days since 2000-01-01", "calendar": "julian"}, "2000-01-15"),
         ({"units": "days since 2000-02-28", "calendar": "noleap"}, None),
         ({"units": "days since 2000-02-29", "calendar": "360_day"}, None),
         ({"units": "months since 2000-01-01"}, None),

@@ -93,6 +93,42 @@ def test_any_encoding_reads_as_protobuf_parses_it(path, payload):
             np.testing.assert_array_equal(column.values.ravel(), values)
 
 
+def listed(number, encoded, unpacked_tag):
+    """A list that is all packed or all unpacked, as tf.io.parse_example needs."""
+    values = st.lists(encoded, min_size=1, max_size=9)
+    packed = nested(1, values.map(b"".join))
+    return nested(number, packed | values.map(lambda v: unpacked_tag + unpacked_tag.join(v)))
+
+
+def entry(name, feature):
+    parts = feature.flatmap(lambda value: st.permutations([field(1, name), field(2, value)]))
+    return nested(1, parts.map(b"".join))
+
+
+ENTRIES = st.lists(
+    entry(b"f", listed(2, st.floats(width=32).map(struct.Struct("<f").pack), b"\x0d"))
+    | entry(b"i", listed(3, st.integers(-(2**63), 2**63 - 1).map(varint), b"\x08")),
+    min_size=1,
+    max_size=4,
+).map(b"".join)
+
+
+@settings(deadline=None, max_examples=50)
+@given(st.lists(nested(1, ENTRIES), min_size=1, max_size=2), st.sampled_from([b"", b"\x48\x01"]))
+def test_what_parse_example_takes_reads_as_it_does(path, examples, unknown):
+    payload = unknown + b"".join(examples)
+    spec = {"f": tf.io.RaggedFeature(tf.float32), "i": tf.io.RaggedFeature(tf.int64)}
+    expected = tf.io.parse_example([payload], spec)
+    path.write_bytes(frame(payload))
+
+    read = read_files(tfrecord, path)
+
+    assert not read.damage
+    for name, ragged in expected.items():
+        values = read[name].values.ravel() if name in read.names else []
+        np.testing.assert_array_equal(values, ragged.values)
+
+
 @pytest.mark.parametrize("compression", ["", "GZIP", "ZLIB"])
 def test_files_read_as_tf_data_parses_them(path, compression):
     rng = np.random.default_rng(0)

@@ -1,4 +1,8 @@
-"""Masks and unpacking under the CF conventions, with the answers that the netCDF4 library gives."""
+"""Masks and unpacking under the CF conventions.
+
+The answers are those of the netCDF4 library, except where it passes over a declaration whose
+meaning is plain, or unpacks into integers.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -37,17 +41,18 @@ class Coding:
     @classmethod
     def of(cls, stored: np.dtype[Any], attrs: Mapping[str, Any], netcdf: bool = False) -> "Coding":
         stored = stored.newbyteorder("=")
-        unsigned = stored.kind == "i" and str(attrs.get("_Unsigned")) in ("true", "True")
+        unsigned = stored.kind == "i" and str(attrs.get("_Unsigned")).lower() == "true"
         dtype = np.dtype(f"u{stored.itemsize}") if unsigned else stored
 
         def numbers(value: Any) -> list[Any]:
-            """An attribute counts only if the variable's type can hold it exactly."""
-            given = np.ravel(value)
-            if given.dtype.kind not in "iuf":
-                return []
-            with np.errstate(all="ignore"):
-                cast = given.astype(stored)
-            return list(cast.view(dtype)) if np.array_equal(cast, given, equal_nan=True) else []
+            """An attribute counts only if the variable can hold it, signed or not."""
+            given = np.ravel(_rounded(value, stored))
+            for spelling in (stored, dtype) if given.dtype.kind in "iuf" else ():
+                with np.errstate(all="ignore"):
+                    cast = given.astype(spelling)
+                if np.array_equal(cast, given, equal_nan=True):
+                    return list(cast.view(dtype))
+            return []
 
         fills = numbers(attrs.get("_FillValue"))
         if netcdf and not fills and stored.str[1:] in _DEFAULT_FILLS:
@@ -59,6 +64,12 @@ class Coding:
         packing = [attrs.get("scale_factor"), attrs.get("add_offset")]
         if not all(isinstance(part, np.number | float | int | None) for part in packing):
             packing = [None, None]
+        if all(isinstance(part, np.integer | int | None) for part in packing):
+            # Whole numbers would wrap round, or cut floats short. CF advises doubles.
+            packing = [
+                None if part in (None, idle) else np.float64(part)
+                for part, idle in zip(packing, (1, 0), strict=True)
+            ]
         fills += numbers(attrs.get("missing_value"))
         return cls(dtype, tuple(dict.fromkeys(fills)), *limits, *packing)
 
@@ -88,8 +99,8 @@ class Coding:
         return values if mask is None else np.ma.array(values, mask=mask)
 
 
-def rounded(value: Any, dtype: np.dtype[Any]) -> Any:
-    """A number as an array of floats would hold it, where attributes are always doubles."""
+def _rounded(value: Any, dtype: np.dtype[Any]) -> Any:
+    """A number as an array of floats would hold it, since attributes are often doubles."""
     if dtype.kind != "f" or np.asarray(value).dtype.kind not in "iuf":
         return value
     with np.errstate(over="ignore"):

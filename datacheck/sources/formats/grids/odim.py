@@ -12,7 +12,7 @@ from datacheck.arrays import Array
 from datacheck.radar.polar import Lowest
 from datacheck.sources.formats.grids import hdf5_chunks
 from datacheck.sources.formats.grids.catalogue import Catalogue, Variable, along
-from datacheck.sources.formats.grids.cf import attribute, decoded, rounded
+from datacheck.sources.formats.grids.cf import attribute, decoded
 from datacheck.sources.formats.grids.times import parse_time
 
 _ARRAY = re.compile(r"dataset(\d+)/(?:data\d+/)?(data|quality)\d+/data")
@@ -41,7 +41,7 @@ def describe(
         }
         # Where the two codes coincide, they mean that there was no echo.
         if what.get("nodata") != what.get("undetect"):
-            attrs["_FillValue"] = rounded(what.get("nodata"), dataset.dtype)
+            attrs["_FillValue"] = what.get("nodata")
         if found[2] == "quality" or quantity == "QCFLAGS":
             attrs["standard_name"] = "quality_flag"
         dims = tuple(f"{dim}{length}" for dim, length in zip("yx", dataset.shape, strict=True))

@@ -14,18 +14,28 @@ from datacheck.sources.formats.grids.catalogue import Variable
 #: A file's own time, in the Attribute Convention for Data Discovery and in common variants.
 TIME_ATTRIBUTES = ("time_coverage_start", "valid_time", "start_time", "time", "datetime")
 
-_REAL_CALENDARS = ("", "standard", "gregorian", "proleptic_gregorian", "julian")
+#: With cftime's name for each. Leap seconds are left out, as they are from NumPy's times.
+_REAL_CALENDARS = {
+    **dict.fromkeys(("", "standard", "gregorian", "utc", "tai"), "standard"),
+    "proleptic_gregorian": "proleptic_gregorian",
+    "julian": "julian",
+}
+_UNITS = re.compile(r"\s*(\w+)\s+(?:since\s+|(?:after|from|ref|@)\s+(?=\d+-\d))(.*?)\s*", re.I)
+#: cftime passes over a zone that has no sign, as in `12:00 5:30`.
+_UNSIGNED_ZONE = re.compile(r"(:[\d.]+\s+)(?=[\d:]+$)")
+#: Units that cftime does not know, as so many of one that it does. xarray writes nanoseconds.
+_OTHER_UNITS = {"nanosecond": (1e-3, "microseconds"), "week": (7.0, "days")}
 _FIRST_GREGORIAN_YEAR = 1583  # climatologies are often dated to year 1
 _MONTHS = ("JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC")
 
 
 def holds_times(variable: Variable) -> bool:
-    return variable.dtype.kind == "M" or " since " in variable.text("units")
+    return variable.dtype.kind == "M" or bool(_UNITS.fullmatch(variable.text("units")))
 
 
 def times_of(variable: Variable, start: int, stop: int) -> Array | None:
-    calendar = variable.text("calendar").lower()
-    if "climatology" in variable.attrs or calendar not in _REAL_CALENDARS:
+    calendar = _REAL_CALENDARS.get(variable.text("calendar").strip().lower())
+    if "climatology" in variable.attrs or calendar is None:
         return None
     stored = np.ma.ravel(variable.read(0, start, stop))
     if stored.dtype.kind == "M":
@@ -36,7 +46,7 @@ def times_of(variable: Variable, start: int, stop: int) -> Array | None:
     first = numbers[np.isfinite(numbers)][0]
     units = variable.text("units")
     try:
-        date, step = _date_and_step(first, units, calendar or "standard")
+        date, step = _date_and_step(first, units, calendar)
     except (ValueError, OverflowError, TypeError):  # "months since", which has no fixed length
         return None
     if date.year < _FIRST_GREGORIAN_YEAR:
@@ -51,12 +61,14 @@ def _date_and_step(number: float, units: str, calendar: str) -> tuple[datetime, 
     """The date that a number stands for, and the milliseconds in one of its units."""
     import cftime
 
-    unit, _, origin = units.partition(" since ")
-    per_unit = 1.0
-    if unit.strip() == "nanoseconds":  # xarray writes them, and cftime does not know them
-        units, per_unit = f"microseconds since {origin}", 1e-3
+    if not (found := _UNITS.fullmatch(units)):
+        raise ValueError(units)
+    per_unit, unit = _OTHER_UNITS.get(found[1].lower().removesuffix("s"), (1.0, found[1]))
+    units = f"{unit} since " + _UNSIGNED_ZONE.sub(r"\1+", found[2])
     date, zero, one = cftime.num2date([number * per_unit, 0, 1], units, calendar)
     step = (one - zero) / timedelta(milliseconds=1) * per_unit
+    if calendar == "julian":
+        date = date.change_calendar("standard")
     return datetime.fromisoformat(date.isoformat()), step
 
 

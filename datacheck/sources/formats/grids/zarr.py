@@ -23,11 +23,10 @@ from datacheck.sources.formats.grids.catalogue import (
     require_small_chunks,
     unnamed_dims,
 )
-from datacheck.sources.formats.grids.cf import decoded, native, rounded
+from datacheck.sources.formats.grids.cf import decoded, native
 from datacheck.sources.formats.grids.times import time_in
 
 _DIMENSIONS = "_ARRAY_DIMENSIONS"
-_IN_STORED_TYPE = ("_FillValue", "missing_value", "valid_range", "valid_min", "valid_max")
 _CODECS = ("compressor", "filters", "codecs")
 _PICKLED = {
     "cause": "Loading a pickle can run code, so none is ever loaded.",
@@ -88,7 +87,6 @@ def _variable(name: str, array: Any, folder: Path, catalogue: Catalogue) -> Vari
     elif isinstance(fill := attrs.get("_FillValue"), str) and array.dtype.kind == "f":
         with suppress(ValueError, IndexError):  # JSON has no NaN, so xarray writes the bytes
             attrs["_FillValue"] = np.frombuffer(base64.b64decode(fill), "<f8")[0]
-    attrs |= {key: rounded(attrs[key], array.dtype) for key in _IN_STORED_TYPE if key in attrs}
     if array.size and not _has_last_chunk(array, folder):
         catalogue.passed_over[f"the unwritten end of {name}"] = (
             "it reads as the fill value, whether that is what it held or the writer stopped early"
