@@ -445,8 +445,10 @@ def test_the_watch_is_on_once_unless_turned_off(monkeypatch):
     assert len(started) == 2
 
 
+@pytest.mark.filterwarnings("ignore:The structure of `inputs`")
+@pytest.mark.parametrize("has_spare", [False, True])
 @pytest.mark.parametrize("is_keyed_in_training", [False, True])
-def test_a_validation_loader_may_nest_its_arrays_otherwise(is_keyed_in_training):
+def test_a_validation_loader_may_nest_its_arrays_otherwise(is_keyed_in_training, has_spare):
     inputs = [keras.Input((2,), name=name) for name in ("wind", "heat")]
     joined = layers.Concatenate()(inputs)
     model = keras.Model(inputs, layers.Dense(1, "sigmoid", name="storm")(joined))
@@ -454,7 +456,8 @@ def test_a_validation_loader_may_nest_its_arrays_otherwise(is_keyed_in_training)
 
     def nested(rows, is_keyed):
         wind, heat = X[rows, :2], X[rows, 2:]
-        return {"wind": wind, "heat": heat} if is_keyed else (wind, heat), Y[rows]
+        spare = {"row": np.arange(N)[rows]} if has_spare else {}
+        return {"wind": wind, "heat": heat} | spare if is_keyed else (wind, heat), Y[rows]
 
     def val(start):
         return batches(*nested(slice(start, None), not is_keyed_in_training))

@@ -73,6 +73,8 @@ def nested_like(member: Any, template: Any, names: Sequence[str]) -> Any:
 
     def in_order(structure: Any) -> list[tuple[Path, Any]]:
         found = leaves(structure)
+        if names and isinstance(structure, Mapping) and structure.keys() >= set(names):
+            found = [(path, leaf) for path, leaf in found if path[0] in names]  # as Keras does
         if all(path and path[-1] in names for path, _ in found):
             return sorted(found, key=lambda pair: names.index(str(pair[0][-1])))
         return found

@@ -112,13 +112,13 @@ def for_audit(model: Any, feeds: Mapping[str, Feed]) -> dict[str | None, object]
 
 def _new_names(
     member: Any, template: Any, names: list[str], name_at: Callable[[arrays.Path], str]
-) -> dict[str, str]:
-    """What each array of `member` is called once it is nested like `template`."""
+) -> dict[str, str | None]:
+    """What each array of `member` is called once it is nested like `template`, if it is kept."""
     own = [name_at(path) for path, _ in keras.tree.flatten_with_path(member)]
     if len(own) != len(arrays.leaves(member)):
         return {}
     moved = arrays.nested_like(keras.tree.pack_sequence_as(member, own), template, names)
-    return {old: name_at(path) for path, old in arrays.leaves(moved)}
+    return dict.fromkeys(own) | {old: name_at(path) for path, old in arrays.leaves(moved)}
 
 
 def _is_finite(loader: Loader) -> bool:

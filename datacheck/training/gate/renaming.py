@@ -9,8 +9,8 @@ from datacheck.sources.loader_facts import Reading
 from datacheck.sources.source import Damage, Shard, Source
 
 
-def renamed(source: Source, names: Mapping[str, str]) -> Source:
-    """So are those of its further readings, upstream of augmentation or over one lap."""
+def renamed(source: Source, names: Mapping[str, str | None]) -> Source:
+    """A new name of None leaves the feature out. The loader's further readings follow suit."""
     if all(old == new for old, new in names.items()):
         return source
 
@@ -24,8 +24,9 @@ def renamed(source: Source, names: Mapping[str, str]) -> Source:
     return replace(source, shards=shards, loader=facts)
 
 
-def _blocks(shard: Shard, names: Mapping[str, str]) -> Iterator[Block | Damage]:
+def _blocks(shard: Shard, names: Mapping[str, str | None]) -> Iterator[Block | Damage]:
     for item in shard():
         if isinstance(item, Block):
-            item = replace(item, columns={names.get(k, k): v for k, v in item.columns.items()})
+            named = ((names.get(old, old), column) for old, column in item.columns.items())
+            item = replace(item, columns={new: column for new, column in named if new is not None})
         yield item
