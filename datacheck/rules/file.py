@@ -1,6 +1,7 @@
 """Read a schema file. pandera passes over keys that it does not know, so they are refused first."""
 
 import inspect
+import re
 from collections.abc import Collection, Iterator
 from importlib import import_module
 from pathlib import Path
@@ -44,6 +45,8 @@ _CHECK_OPTIONS = (
     *("error", "name", "title", "description"),
 )
 _BOUNDS = ("value", "min_value", "max_value")
+_ORDERINGS = ("less_than", "greater_than", "in_range", "between", "lt", "le", "gt", "ge")
+_EXPONENT = re.compile(r"[-+]?[\d.]+[eE][-+]?\d+")
 
 
 class _Loader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[misc]
@@ -125,7 +128,10 @@ def _require_arguments(name: str, given: Any, dtype: object) -> None:
         taken = inspect.signature(getattr(Check, name)).parameters.keys() - {"args", "kwargs"}
         _require_keys(arguments, [*sorted(taken), "value", *_CHECK_OPTIONS])
         is_number = str(dtype).lower().startswith(("int", "uint", "float"))
-        if is_number and any(isinstance(arguments.get(key), str) for key in _BOUNDS):
+        texts = [bound for bound in map(arguments.get, _BOUNDS) if isinstance(bound, str)]
+        if dtype is None and name.startswith(_ORDERINGS):
+            is_number = any(map(_EXPONENT.fullmatch, texts))
+        if is_number and texts:
             raise UsageError(f"{name} needs a number; in YAML 1e6 is text, and 1.0e+6 is not")
 
 

@@ -23,6 +23,7 @@ from datacheck import UsageError
         ("columns: {heat: {nullable: 'no'}}", "true or false"),
         ("columns: {heat: {dtype: flaot64}}", "flaot64"),
         ("columns: {heat: {dtype: float64, lt: 1e6}}", "needs a number"),
+        ("columns: {heat: {less_than: 1e-3}}", "needs a number"),
         ("columns: {heat: {max_missing: 20}}", "share from 0 to 1"),
         ("columns: {heat: {shape: 3}}", "shape must be a list"),
         ("columns: {'(': {regex: true}}", "no regular expression"),
