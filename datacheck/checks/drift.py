@@ -7,8 +7,8 @@ shift too, and misleading if the split was only cut badly or drawn from another 
 share of one split that is 15 points above its share of the other; for images and series, the same
 in each sample's mean or deviation. Chance must not explain it: all columns together have a chance
 of 1 in 1,000. Where stored neighbours are alike, as in a time series, or `--group` names groups,
-a split counts for fewer samples, so ordinary wandering passes. Class labels are not
-compared.
+a split counts for fewer samples, so ordinary wandering passes. An abrupt step is no wandering, nor
+are values that lie ten times training's range beyond it. Class labels are not compared.
 
 **Limit.** It judges a draw of up to 2,048 samples from each split, one feature at a time. Text with
 over 256 categories, and arrays from a loader that may augment, are not compared.
@@ -23,7 +23,7 @@ import numpy as np
 from datacheck.arrays import Array
 from datacheck.checks import Skipped, fill_values
 from datacheck.checks.advice import dividing
-from datacheck.checks.advice.loaders import loaders_of
+from datacheck.checks.advice.loaders import loaders_of, require_one_lap
 from datacheck.checks.advice.mismatches import finite
 from datacheck.checks.split_mismatch import later_splits, mismatches
 from datacheck.findings import Finding
@@ -38,11 +38,14 @@ from datacheck.wording import brief, counted, percent
 RANK = 88
 
 _CHANCE, _LEAST_SHIFT, _SCREEN = 1e-3, 0.15, 0.1
+#: No series wanders this many times its whole range so far, as seen in this many samples.
+_FAR, _LEAST_FOR_RANGE = 10, 50
 
 
 def judge(scan: Scan) -> Iterator[Finding]:
     is_augmented = any(facts.is_augmented for facts in loaders_of(scan).values())
     splits, placeholders = later_splits(scan), fill_values.proven(scan)
+    require_one_lap(scan)
     for split in splits:
         comparison = compare(scan, split)
         told = {name for each in mismatches(scan, split) for name in (each.feature, *each.others)}
@@ -106,12 +109,22 @@ def _shifted(pair: Pair, told: set[str | None], chance: float) -> list[tuple[int
     sizes = two_sample.present(usual[:, lanes]), two_sample.present(other[:, lanes])
     is_large = shifts >= np.maximum(_LEAST_SHIFT, two_sample.critical(sizes, chance))
     lanes, shifts = lanes[is_large], shifts[is_large]
-    worth = two_sample.independent(usual[:, lanes], other[:, lanes], pair.groups)
+    worth = two_sample.independent(usual[:, lanes], other[:, lanes], pair.groups, sees_steps=True)
     is_sure = shifts >= two_sample.critical(worth, chance)
+    is_sure |= _is_far_out(usual[:, lanes], other[:, lanes])
     found: dict[str, list[int]] = {}
     for at in lanes[is_sure][np.argsort(-shifts[is_sure], kind="stable")]:
         found.setdefault(pair.names[at], []).append(int(at))
     return [(own[0], len(own) - 1) for name, own in found.items() if name not in told]
+
+
+def _is_far_out(usual: Array, other: Array) -> Array:
+    low = np.fmin.reduce(usual, axis=0, initial=np.inf)
+    high = np.fmax.reduce(usual, axis=0, initial=-np.inf)
+    with np.errstate(all="ignore"):
+        far = (np.maximum(other - high, low - other) > _FAR * (high - low)).sum(axis=0)
+    has_range = (high > low) & (two_sample.present(usual) >= _LEAST_FOR_RANGE)
+    return np.asarray(has_range & (far >= _LEAST_SHIFT * two_sample.present(other)))
 
 
 def _change(sides: tuple[Feature, Feature], statistic: str, lane: Pair) -> str:

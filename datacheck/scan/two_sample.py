@@ -5,6 +5,8 @@ import numpy as np
 from datacheck.arrays import Array
 
 _STRETCHES = 16
+#: For steps: the shortest run that is cut, the shortest part, and the samples compared at a cut.
+_LEAST_CUT, _LEAST_PART, _BESIDE_STEP = 40, 8, 64
 
 
 def distance(usual: Array, other: Array) -> Array:
@@ -26,14 +28,17 @@ def present(draw: Array) -> Array:
     return np.asarray(np.isfinite(draw).sum(axis=0))
 
 
-def independent(usual: Array, other: Array, groups: tuple[float, float]) -> tuple[Array, Array]:
+def independent(
+    usual: Array, other: Array, groups: tuple[float, float], *, sees_steps: bool = False
+) -> tuple[Array, Array]:
     """How many independent samples each draw is worth, given that stored neighbours are alike.
 
     A short series cannot show how far it would wander, so where training's samples are alike, the
-    other split's are taken to be no less so.
+    other split's are taken to be no less so. With `sees_steps`, an abrupt change is no wandering.
     """
-    first = np.minimum(groups[0], present(usual) / _clumping(usual))
-    second = np.minimum(groups[1], present(other) / _clumping(other))
+    clumping = _clumping_between_steps if sees_steps else _clumping
+    first = np.minimum(groups[0], present(usual) / clumping(usual))
+    second = np.minimum(groups[1], present(other) / clumping(other))
     alike = first * groups[1] / groups[0]
     return first, np.where(first < present(usual) / 2, np.minimum(alike, second), second)
 
@@ -71,6 +76,34 @@ def _running_gaps(usual: Array, other: Array) -> Array:
     values = np.take_along_axis(values, order, axis=1)
     gaps = np.take_along_axis(weights.T, order, axis=1).cumsum(axis=1)[:, :-1]
     return np.where(values[:, 1:] != values[:, :-1], gaps, 0)
+
+
+def _clumping_between_steps(draw: Array) -> Array:
+    factors = _clumping(draw)
+    for at in np.flatnonzero(factors > 4):
+        column = draw[:, at]
+        if len(runs := _runs(column[np.isfinite(column)], 2)) > 1:
+            within = max(_clumping(run[:, None])[0] for run in runs)
+            # A series that wanders is clumped between any cuts too.
+            factors[at] = within if 4 * within < factors[at] else factors[at]
+    return factors
+
+
+def _runs(values: Array, depth: int) -> list[Array]:
+    """The values, cut where their level or their spread changes at once."""
+    size = len(values)
+    if not depth or size < _LEAST_CUT:
+        return [values]
+    ordered = np.sort(values)
+    ranks = (ordered.searchsorted(values) + ordered.searchsorted(values, "right")) / size - 1
+    scores = np.stack([ranks, 2 * np.abs(ranks)])
+    sums = (scores - scores.mean(axis=1, keepdims=True)).cumsum(axis=1)
+    cuts = np.arange(_LEAST_PART, size - _LEAST_PART + 1)
+    cut = cuts[((sums[:, cuts - 1] ** 2).sum(axis=0) / (cuts * (size - cuts))).argmax()]
+    before, after = values[:cut][-_BESIDE_STEP:, None], values[cut:][:_BESIDE_STEP, None]
+    if distance(before, after) < critical((present(before), present(after)), 1e-3):
+        return [values]
+    return _runs(values[:cut], depth - 1) + _runs(values[cut:], depth - 1)
 
 
 def _clumping(draw: Array) -> Array:

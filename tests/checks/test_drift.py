@@ -1,3 +1,5 @@
+from itertools import cycle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -74,3 +76,31 @@ CLEAN = {
 @pytest.mark.parametrize("held_out", [0.02, 0.3])
 def test_chance_raises_no_alarm(rng, name, held_out):
     assert [drift(CLEAN[name](rng), validation_split=held_out) for _ in range(5)] == [[]] * 5
+
+
+@pytest.mark.parametrize("part", [slice(60, None), slice(60), slice(60, 140)])
+@pytest.mark.parametrize("factor", [100, 0.01])
+@pytest.mark.parametrize("shape", [(4,), (8, 8, 3)])
+def test_a_step_within_a_split_is_no_wandering(rng, part, factor, shape):
+    train, val = rng.normal(size=(800, *shape)), rng.normal(size=(200, *shape))
+    val[part] *= factor
+
+    assert len(drift(train, val)) == len(drift(val, train)) == 1
+
+
+def test_no_series_wanders_far_beyond_its_range(rng):
+    walk = 100 + rng.normal(size=1000).cumsum()
+    walk[860:] *= 100
+
+    assert len(drift(walk, validation_split=0.2)) == 1
+
+
+@pytest.mark.parametrize("shift", [0, 3])
+def test_the_laps_of_a_repeated_loader_count_once(rng, shift):
+    train, val = rng.normal(size=(2000, 30)), rng.normal(shift, size=(40, 30))
+
+    class Laps:
+        def __iter__(self):
+            return cycle([(val[:20],), (val[20:],)])
+
+    assert [each.total for each in drift(train, Laps(), steps=60)] == [40] * bool(shift)
