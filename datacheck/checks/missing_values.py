@@ -20,6 +20,7 @@ import numpy as np
 from datacheck.arrays import Array
 from datacheck.checks.advice import code, dividing, filling
 from datacheck.checks.advice.places import place
+from datacheck.checks.advice.structures import table_and_array
 from datacheck.findings import Finding
 from datacheck.scan.feature import Feature
 from datacheck.scan.plan import Plan
@@ -163,6 +164,8 @@ def _fix(scan: Scan, split: Split, case: Case, names: list[str]) -> str:
 
 
 def _unshared(scan: Scan) -> Iterator[Finding]:
+    if any(table_and_array(scan, scan.training, split) for split in scan.splits.values()):
+        return  # It is for split-mismatch to report.
     for split in scan.splits.values():
         if split.size and (names := sorted(scan.plan.unshared - split.features.keys())):
             yield Finding(

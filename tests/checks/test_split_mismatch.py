@@ -196,3 +196,39 @@ def test_a_site_or_a_period_of_another_size_is_no_mismatch(seed):
 
     for x, at in ((sites, 250), (growth, 750)):
         assert errors(audit(rng.permutation(x[:at]), x[at:], select=CHECKS)) == []
+
+
+@pytest.mark.parametrize("options", [{"group": "site"}, {"drop": "site"}])
+def test_a_small_site_is_not_surely_in_celsius(rng, options):
+    site = np.arange(4).repeat(200)
+    flow = np.array([17, 38, 50, 1])[site] * rng.lognormal(0, 0.3, 800)
+    df = pd.DataFrame({"site": site, "flow": flow})
+
+    assert errors(audit(df[:600], df[600:], select=CHECKS, **options)) == []
+
+
+@pytest.mark.parametrize("bare", ["train", "val"])
+def test_a_bare_array_beside_a_table_is_no_error_and_no_pass(rng, bare):
+    x = measurements(rng, 400)
+    arrays = {"train": x[:300], "val": x[295:]}
+    tables = {name: pd.DataFrame(each, columns=list("abcd")) for name, each in arrays.items()}
+
+    report = audit(**tables | {bare: arrays[bare]})
+
+    [finding] = report.findings
+    assert (finding.check, finding.severity, report.passed) == ("split-mismatch", "warning", False)
+    named = mended(finding, **{f"x_{bare}": arrays[bare]})[bare]
+    assert only(audit(**tables | {bare: named}), "split-duplicates").count == 5
+
+
+@pytest.mark.parametrize("name", [*ARRAYS, *TABLES])
+def test_a_fix_under_validation_split_names_what_the_user_holds(rng, name):
+    if name in ARRAYS:
+        held = {"x": np.vstack([measurements(rng, 600), ARRAYS[name](measurements(rng, 200))])}
+    else:
+        held = {"df": pd.concat([people(rng, 600), TABLES[name](people(rng, 200))])}
+    [(variable, data)], options = held.items(), {"validation_split": 0.25, "select": CHECKS}
+
+    finding = only(audit(data, **options), "split-mismatch")
+
+    assert audit(mended(finding, **held)[variable], **options).findings == []

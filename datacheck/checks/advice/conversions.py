@@ -5,7 +5,7 @@ units, or standardising, removes nearly all of it, while each split keeps one sc
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -29,6 +29,7 @@ class Conversion:
     gain: float
     offset: float = 0.0
     name: str | None = None
+    is_sure: bool = True
 
     def inverse(self) -> "Conversion":
         return Conversion(1 / self.gain, -self.offset / self.gain, self.name)
@@ -134,7 +135,8 @@ def _conversion(lane: Pair) -> Conversion | None:
     if not (is_raw or known.offset) and _is_one_of_many_scales(usual, other, ratio):
         return None
     if is_vast and misfit(known) <= (tolerance if worth >= _LEAST_INDEPENDENT else 1.5):
-        return known
+        is_doubtful = worth < _LEAST_INDEPENDENT and _may_be_a_site(usual, other, known, ratio)
+        return replace(known, is_sure=not is_doubtful)
     if worth < _LEAST_INDEPENDENT:
         return None
     if misfit(known) <= min(tolerance, misfit(Conversion(1)) / 8):
@@ -169,6 +171,16 @@ def _is_one_of_many_scales(usual: Array, other: Array, ratio: float) -> bool:
         return False
     narrow, wide = sorted(np.log(each[-1] / each[0]) for each in (usual, other))
     return bool(2 * narrow < wide and np.log(ratio) < 3 * wide)
+
+
+def _may_be_a_site(usual: Array, other: Array, conversion: Conversion, ratio: float) -> bool:
+    """A few sites that differ among themselves cannot show how far off another may lie."""
+    if min(usual[0], other[0]) <= 0:
+        return False
+    widths = [np.log(each[-1] / each[0]) for each in (usual, other)]
+    if conversion.offset:  # It brings any small values near its offset, but not their spread.
+        return not 1 / 3 < _spread(other) * conversion.gain / _spread(usual) < 3
+    return bool(np.log(ratio) < 5 * max(widths) and max(widths) > 1.3 * min(widths))
 
 
 def _continues(lane: Pair, deciles: Array, ratio: float) -> bool:

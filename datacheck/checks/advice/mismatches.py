@@ -1,5 +1,6 @@
 """One way in which a split's feature is unlike training's, and the Python that names both."""
 
+import re
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -29,6 +30,24 @@ def held(split: Split, name: str, owner: str | None = None) -> str:
 
 
 def whole_fix(scan: Scan, split: Split, mismatch: Mismatch) -> str:
+    """What `validation_split` holds out has no name of its own, so it is cut off and put back."""
+    fix = _with_column(scan, split, mismatch)
+    if not scan.dataset.is_cut or split.name != "val":
+        return fix
+    at, name = scan.training.size, mismatch.feature
+    if name in split.features and not dividing.is_column(scan, split, name):
+        head, tail = dividing.array(name, "train"), dividing.array(name, "val")
+        whole = dividing.own(scan, split, name)
+        cut = f"{head}, {tail} = np.split(np.array({whole}), [{at}])"
+        joined = f"{whole} = np.concatenate([{head}, {tail}])"
+    else:
+        whole, tail = dividing.table(scan, split), "val"
+        cut = f"train, val = {whole}.iloc[:{at}], {whole}.iloc[{at}:].copy()"
+        joined = f"import pandas as pd\n{whole} = pd.concat([train, val])"
+    return f"{cut}\n{fix}\n{joined}" if re.search(rf"^{tail}\b", fix, re.MULTILINE) else fix
+
+
+def _with_column(scan: Scan, split: Split, mismatch: Mismatch) -> str:
     """With the column that `held` refers to."""
     if not mismatch.feature or f"{split.name}[column]" not in mismatch.fix:
         return mismatch.fix

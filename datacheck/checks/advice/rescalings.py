@@ -158,6 +158,7 @@ def _converted(
         f"where training runs from {brief(known.low)} to {brief(known.high)}",
         (named[0].name if named else None) or _FITTED,
         advice + fix,
+        "warning" if named and not any(each.is_sure for each in named) else "error",
     )
 
 

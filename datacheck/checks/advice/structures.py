@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from datacheck.checks.advice import code
+from datacheck.checks.advice import code, dividing
 from datacheck.checks.advice.mismatches import Mismatch, held
 from datacheck.scan.feature import Feature
 from datacheck.scan.runner import Scan
@@ -14,6 +14,9 @@ _KINDS = {"number": "numbers", "text": "text", "time": "times"}
 
 def lacking(scan: Scan, split: Split) -> Iterator[Mismatch]:
     plan, training = scan.plan, scan.training
+    if sides := table_and_array(scan, training, split):
+        yield _unnamed(scan, split, *sides)
+        return
     names = [
         name
         for name, feature in training.features.items()
@@ -33,6 +36,36 @@ def lacking(scan: Scan, split: Split) -> Iterator[Mismatch]:
             + (f"\n{drop}" if code.is_table(scan) else ""),
             "error" if has_labels else "warning",
         )
+
+
+def table_and_array(scan: Scan, *splits: Split) -> tuple[Split, Split] | None:
+    """The two splits in this order, if one holds as many columns as the other, but unnamed."""
+    for table, bare in (splits, splits[::-1]):
+        columns, arrays = _inputs(scan, table), _inputs(scan, bare)
+        is_table = all(each.tabular and not each.shape for each in columns.values())
+        shapes = [each.shape for name, each in arrays.items() if name not in columns]
+        if is_table and len(arrays) == 1 < len(columns) and shapes == [(len(columns),)]:
+            return table, bare
+    return None
+
+
+def _inputs(scan: Scan, split: Split) -> dict[str, Feature]:
+    return {name: each for name, each in split.features.items() if scan.plan.is_input(name)}
+
+
+def _unnamed(scan: Scan, split: Split, table: Split, bare: Split) -> Mismatch:
+    [name], owner = _inputs(scan, bare), dividing.holder(scan, bare)
+    columns = code.columns(list(_inputs(scan, table)), "{}.columns", dividing.table(scan, table))
+    forms = ("an array", "a table") if split is bare else ("a table", "an array")
+    return Mismatch(
+        None,
+        "are {}, where training is {} with as many columns".format(*forms),
+        "A model takes both, but columns without names cannot be matched, so the splits' inputs "
+        "were not compared.",
+        "# If the columns are in the same order, name them, and audit again.\nimport pandas as pd\n"
+        f"{owner} = pd.DataFrame({dividing.array(name, owner)}, columns={columns})",
+        "warning",
+    )
 
 
 def other_kind(split: Split, name: str, usual: Feature) -> Mismatch | None:
