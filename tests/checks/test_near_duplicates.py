@@ -396,3 +396,15 @@ def test_radar_patches_split_in_time_pass(real_data):
     patches = frames.reshape(-1, 2, 64, 2, 64).swapaxes(2, 3).reshape(-1, 64, 64)
 
     assert near(*cut(patches, 0.5)) == []
+
+
+@pytest.mark.parametrize("scale", ["moments", "sum"])
+def test_an_edit_that_scaling_spreads_over_the_row_is_no_sure_copy(rng, scale):
+    x = rng.normal(10, 2, (1000, 10))
+    x[-20:] = x[:20] + 0.2 * np.eye(10)[rng.integers(10, size=20)]
+    if scale == "moments":
+        x = (x - x.mean(axis=1, keepdims=True)) / x.std(axis=1, keepdims=True)
+    else:
+        x = x / x.sum(axis=1, keepdims=True)
+
+    assert [each.severity for each in near(*cut(x.astype("f4")))] == ["warning"]

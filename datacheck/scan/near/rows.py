@@ -1,5 +1,6 @@
 """Rows of numbers that are rounded or jittered copies."""
 
+from functools import partial
 from math import sqrt
 
 import numpy as np
@@ -19,7 +20,9 @@ from datacheck.scan.near.matches import (
 )
 from datacheck.scan.near.neighbours import Neighbours, Pool
 from datacheck.scan.near.sketches import Recipe
+from datacheck.scan.reference import numbers_of
 from datacheck.scan.split import Split
+from datacheck.sources.block import Block
 
 #: A copy is this near, as a share of the yardstick.
 _RATIO, _SURE_RATIO, _QUICK_RATIO = 0.3, 0.15, 0.12
@@ -122,11 +125,35 @@ def _confirmed(
 
     # The rows of one person may differ in a column or two and be no copies.
     is_clear = has_same_words & (((gaps > 0).sum(axis=1) > 2) | (widest < _TINY))
-    is_sure = sides.are_convincing(discovered(is_clear & (ratios < _SURE_RATIO)).sum())
+    is_close = is_clear & (ratios < _SURE_RATIO)
+    if sides.are_convincing(discovered(is_close).sum()):
+        values = read_again(sides.scan, pairs[:, is_close], partial(_numbers, recipe))
+        is_close[is_close] = ~_are_rescaled_edits(values[0], values[1])
+    is_sure = sides.are_convincing(discovered(is_close).sum())
     is_sure |= bool(discovered(is_clear & (ratios < _TINY)).any())
     is_partner = (chances < _PARTNER_CHANCE) | (lengths <= 3 * least(lengths, is_copy)[rows])
     kept = is_copy & is_partner & discovered(is_copy)[rows]
     return Matches(pairs[0, kept], pairs[1, kept], is_sure).unless_a_class()
+
+
+def _numbers(recipe: Recipe, block: Block) -> Array:
+    columns = recipe.columns(block, recipe.numbers)
+    return np.hstack([numbers_of(column).reshape(block.size, -1) for _, column in columns])
+
+
+def _are_rescaled_edits(one: Array, other: Array) -> Array:
+    """Rows that differed in a column or two, until each was scaled by its own sum or moments."""
+    gaps, order, rows = other - one, one.argsort(axis=1), np.arange(len(one))
+    found = np.zeros(len(one), bool)
+    # Of three pairs of columns, one is free of both edits, and gives the line that the rest lie on.
+    for rank in range(min(3, one.shape[1] // 2)):
+        low, high = (rows, order[:, rank]), (rows, order[:, -1 - rank])
+        with np.errstate(all="ignore"):
+            slope = (gaps[high] - gaps[low]) / (one[high] - one[low])
+            line = gaps[low][:, None] + slope[:, None] * (one - one[low][:, None])
+            fitting = (np.abs(gaps - line) < 0.05 * np.abs(gaps)).sum(axis=1)
+        found |= (fitting >= max(4, one.shape[1] - 2)) & (fitting < one.shape[1])
+    return found
 
 
 def _usual_gaps(points: Array, samples: Array, others: Array) -> Array:
