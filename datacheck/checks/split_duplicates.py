@@ -6,8 +6,8 @@
 numbers, or the row's identifier or file name. `count` is the samples of the later split. Nearly
 blank samples do not count, nor do matches that independent columns would give by chance. It is an
 error when a match is too rich to recur by chance, as an image or several continuous measurements
-are, or when the splits share far more rows than repeat within them. For census-like rows it is a
-warning.
+are, or when the splits share far more rows than repeat within them. For census-like rows, and
+for texts from a template, it is a warning.
 
 **When to waive it.** The same inputs really do recur in use, as often as they do here.
 """
@@ -20,6 +20,7 @@ from datacheck.checks.advice.pairs import side_by_side
 from datacheck.checks.advice.swaps import aliased_swaps
 from datacheck.findings import Finding
 from datacheck.scan.chance import beyond_chance
+from datacheck.scan.phrases import repriced
 from datacheck.scan.repeats import outnumber_repeats
 from datacheck.scan.runner import Scan
 from datacheck.scan.split import Split
@@ -43,7 +44,7 @@ def judge(scan: Scan) -> Iterator[Finding]:
         matched = repeats.twins_of(firsts)
         partners = scan.by_split(matched[matched < span.start])
         earlier = list(partners)
-        is_sure = is_many or repeats.is_conclusive(leaked, split.size * span.start)
+        is_sure = is_many or repriced(scan, leaked).is_conclusive(leaked, split.size * span.start)
         is_swapped = any(samples[0] in swap.span for swap in aliased_swaps(scan))
         finding = Finding(
             severity="error" if is_sure else "warning",

@@ -15,7 +15,7 @@ from datacheck.sources.block import Block, Column
 
 #: Stands for NaN, so that two gaps compare as equal.
 _GAP = -1.2345e300
-_BITS_PER_LETTER = 1.5
+BITS_PER_LETTER = 1.5
 _BITS_PER_MEASUREMENT = 20.0
 _BACKGROUND_SHARE, _BACKGROUND_SAMPLES = 0.25, 8
 _FALSE_DISCOVERIES = 0.05
@@ -138,7 +138,7 @@ def _content_bits(column: Column) -> Array:
     """A modest guess at the information in each text, or large or ragged tensor."""
     lengths = np.diff(column.bounds)
     if column.is_text:
-        return lengths * _BITS_PER_LETTER
+        return lengths * BITS_PER_LETTER
     last = column.shape[-1] if len(column.shape) > 1 else None
     channels = last if last and last <= 16 else 1
     bits = np.zeros(len(column))

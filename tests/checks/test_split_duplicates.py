@@ -182,3 +182,13 @@ def test_a_column_that_names_the_split_hides_nothing(rng):
 
     finding = only(report, "split-duplicates")
     assert (finding.severity, finding.count) == ("error", 10)
+
+
+def test_a_long_text_from_a_template_may_recur_by_chance(rng):
+    template = "Customer {} has asked for {} boxes of the product P{} to be sent to the depot {}."
+    texts = [template.format(*row) for row in rng.integers(50, size=(10_000, 4))]
+    own = "The courier left my parcel in the rain behind a neighbour's shed, and it fell apart."
+
+    assert only(audit(texts[:8000], texts[8000:]), "split-duplicates").severity == "warning"
+    report = audit([*texts[:8000], own], [*texts[8000:], own])
+    assert only(report, "split-duplicates").severity == "error"
