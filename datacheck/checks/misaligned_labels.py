@@ -6,13 +6,14 @@ files in different orders, and a header that was read as a row.
 
 **What it finds.** A cheap probe looks for any link between inputs and labels: correlations with
 columns, their sizes and products, categories, texture and words, and the labels of nearest
-neighbours. It is a warning when the probe does no better than on permuted labels. An evaluation
-split is judged only if as few training samples show a strong link. So is a split's last quarter,
-against its first. The finding says so when an offset of up to three rows mends it. Weak signal
-passes, and so do inputs that hold the label of an earlier row.
+neighbours and of samples with the same id. It is a warning when the probe does no better than on
+permuted labels. An evaluation split is judged only if as few training samples show a strong link.
+So is a split's last quarter, against its first. The finding says so when an offset of up to three
+rows mends it. Weak signal passes, and so do inputs that hold the label of an earlier row.
 
-**Limit.** Below 250 samples only an offset is reported. A link that is too faint or too intricate
-for the probe looks like none, which is why this is never an error.
+**Limit.** Below 200 samples, or 250 if nearly all have one label, only an offset is reported. A
+link that is too faint or too intricate for the probe looks like none, which is why this is never an
+error.
 
 **When to waive it.** The labels are random on purpose, or a model does learn them.
 """
@@ -27,6 +28,7 @@ from datacheck.checks.advice.targets import require_label
 from datacheck.findings import Finding
 from datacheck.scan.alignment import Alignment
 from datacheck.scan.clues import Clues
+from datacheck.scan.examples import variety
 from datacheck.scan.feature import Feature
 from datacheck.scan.giveaways import Places
 from datacheck.scan.runner import Scan
@@ -34,7 +36,8 @@ from datacheck.scan.split import Split
 
 RANK = 84
 
-_LEAST_SAMPLES = 250
+#: Fewer samples than the first are judged only if enough of them lack the commonest label.
+_ENOUGH_SAMPLES, _LEAST_SAMPLES, _LEAST_VARIETY = 250, 200, 60
 
 
 def judge(scan: Scan) -> Iterator[Finding]:
@@ -52,12 +55,19 @@ def judge(scan: Scan) -> Iterator[Finding]:
             continue
         elif offset := own.offset(trained.offset() if not trained.is_linked else 0):
             yield _shifted(scan, own.split, offset)
-        elif own is trained and own.split.size >= _LEAST_SAMPLES:
+        elif own is trained and _has_power(own.split):
             yield _unlinked(scan, own.split, "")
         elif own is not trained and trained.is_linked and trained.shows_link_in(own):
             yield _unlinked(scan, own.split, f", though as few of {trained.split.name} do")
-    if not trained.is_linked and trained.split.size < _LEAST_SAMPLES:
+    if not trained.is_linked and not _has_power(trained.split):
         raise Skipped("the samples are too few to tell a faint link from none")
+
+
+def _has_power(split: Split) -> bool:
+    if split.size >= _ENOUGH_SAMPLES:
+        return True
+    labels = split.samples.labels[split.samples.labels != 0]
+    return len(labels) >= _LEAST_SAMPLES and variety(labels) >= _LEAST_VARIETY
 
 
 def _clues(scan: Scan) -> Clues:

@@ -12,12 +12,13 @@ from datacheck.arrays import Array
 from datacheck.scan.clues import Clues
 from datacheck.scan.examples import Examples, class_marks, is_thin, label_ranks, stratified, variety
 from datacheck.scan.giveaways import LEAST_VARIETY, Giveaways, standardised
-from datacheck.scan.probe import STRONG, Probe
+from datacheck.scan.probe import STRONG, Probe, accord_by_key
 from datacheck.scan.samples import PROFILE
 from datacheck.scan.split import Split
 
 _OFFSETS = (0, 1, -1, 2, -2, 3, -3)
-_NO_LINK, _ALIKE = 3.0, 0.3
+_NO_LINK, _ALIKE, _KEYED = 3.0, 0.3, 4.0
+_FEWEST_KEYS, _MOST_KEYED = 12, 32
 _MOST_TARGETS, _ENOUGH, _USUAL, _MANY, _MOST_CELLS = 10, 400, 2048, 1 << 15, 1 << 21
 
 
@@ -35,7 +36,30 @@ class Alignment:
     def is_linked(self) -> bool:
         if self._plain:
             return True
-        return any(probe.strength(self._targets(rows)) for rows, probe in self._probes())
+        is_probed = any(probe.strength(self._targets(rows)) for rows, probe in self._probes())
+        return is_probed or self._is_linked_by_keys()
+
+    @cached_property
+    def _keys(self) -> list[int]:
+        """The columns that may name users or products: many whole numbers, or many texts."""
+        places, cells = self.clues.places, self._drawn.cells
+        columns = np.concatenate([places.texts, places.inputs]).tolist()
+        if len(columns) > _MOST_KEYED:
+            return []
+        known = {at: np.unique(cells[np.isfinite(cells[:, at]), at]) for at in columns}
+        return [at for at, own in known.items() if len(own) > _FEWEST_KEYS and not (own % 1).any()]
+
+    def _is_linked_by_keys(self) -> bool:
+        """A key says nothing until it recurs, which takes more samples than the draw has."""
+        if not self._keys:
+            return False
+        samples = np.flatnonzero(self.split.samples.labels)
+        most = min(4 * _MANY, _MOST_CELLS // self.clues.layout.width, len(samples))
+        rows = Examples.read(
+            self.split, np.sort(np.random.default_rng(0).choice(samples, most, False))
+        )
+        targets = self._shifted(rows.samples, (0,))[0]
+        return any(accord_by_key(rows.cells[:, at], targets) >= _KEYED for at in self._keys)
 
     def offset(self, expected: int = 0) -> int:
         """How many rows later each sample's label stands. One that is expected needs less proof."""

@@ -63,8 +63,16 @@ class Probe:
         targets, rng = np.stack([standardised(each) for each in rivals]), np.random.default_rng(0)
         # A class that the first arrangement lacks would add to the scores of the others alone.
         targets *= targets[0].any(axis=0)
-        null = np.concatenate([self._permuted(targets[0], rng) for _ in range(2)])
-        return _standing(self._scores(targets), null)
+
+        def null(labels: Array) -> Array:
+            return np.concatenate([self._permuted(labels, rng) for _ in range(2)])
+
+        scores = self._scores(targets)
+        standings = _standing(scores, null(targets[0]))
+        # A class that is rarer in another arrangement gives it wilder scores by chance.
+        for at in np.flatnonzero(standings[1:] >= STRONG) + 1:
+            standings[at] = _standing(scores[at], null(targets[at]))
+        return standings
 
     def _permuted(self, targets: Array, rng: np.random.Generator) -> Array:
         orders = np.stack([rng.permutation(len(targets)) for _ in range(_BATCH)])
@@ -85,6 +93,17 @@ class Probe:
                 (near * targets[:, : near.shape[1]]).sum(axis=(1, 2)),
             ]
         ).astype(np.float64)
+
+
+def accord_by_key(keys: Array, targets: Array) -> float:
+    """How alike the labels of samples with one key are, in deviations of what chance gives."""
+    _, groups, sizes = np.unique(keys, return_inverse=True, return_counts=True, equal_nan=False)
+    scores = standardised(targets).astype(np.float64).T
+    products = [(np.bincount(groups, each) ** 2).sum() - each @ each for each in scores]
+    # Rare classes have few pairs, whose products are far from normal.
+    variances = [(np.bincount(groups, e**2) ** 2).sum() - (e**4).sum() for e in scores]
+    variances = np.maximum(variances, sizes @ (sizes - 1.0)).tolist()
+    return float(np.max(products / np.sqrt(2 * np.array(variances) + 1)))
 
 
 def _standing(scores: Array, null: Array) -> Array:

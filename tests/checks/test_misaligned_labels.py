@@ -134,3 +134,21 @@ def test_numbered_users_and_films_are_linked_to_their_ratings(rng):
 
     assert audit((x, y), select="misaligned-labels").findings == []
     assert len(audit((x, rng.permutation(y)), select="misaligned-labels").findings) == 1
+
+
+@pytest.mark.parametrize("kind", [int, str])
+def test_ids_that_seldom_recur_in_the_draw_are_linked_too(rng, kind):
+    x = rng.integers([5000, 10_000], size=(20_000, 2))
+    taste = rng.normal(0, 0.5, 10_000)[x].sum(axis=1) + rng.normal(size=20_000)
+    ids, y = pd.DataFrame(x).astype(kind), (3.5 + taste / 1.3).round().clip(1, 5)
+
+    assert audit((ids, y), select=CHECK).findings == []
+    assert "no better" in only(audit((ids, rng.permutation(y)), select=CHECK), CHECK).message
+
+
+def test_a_small_set_is_judged_unless_its_class_is_rare(rng):
+    x, y = table(rng, 220)
+
+    assert audit((x, y), select=CHECK).findings == []
+    assert only(audit((x, rng.permutation(y))), CHECK).count == 220
+    assert audit((x, rng.random(220) < 0.15)).checks[CHECK].status == "skipped"
