@@ -7,9 +7,10 @@ data that is sorted by class it does both.
 **What it finds.** A class of an evaluation split that training lacks is an error, and `count` is
 its samples. It is a warning where such strays are natural: in a long tail of rare classes, or just
 beyond the range of whole numbers that may be counts. These are warnings too, when a random split
-would not give them: a training class that an evaluation split lacks, and shares so different that
-a quarter of the samples would have to change class. Classes may be numbers, text, one-hot, soft or
-multi-hot. Imbalance that the splits share passes.
+would not give them: a training class that an evaluation split lacks, a split whose one-hot or
+multi-hot labels are all zeros, and shares so different that a quarter of the samples would have to
+change class. Classes may be numbers, text, one-hot, soft or multi-hot. Imbalance that the splits
+share passes.
 
 **Limit.** Masks, and labels with more than 4,096 values, are not read as classes.
 
@@ -19,6 +20,7 @@ training was rebalanced on purpose.
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from math import log, sqrt
 
@@ -62,7 +64,9 @@ def judge(scan: Scan) -> Iterator[Finding]:
     pooled = Classes.merged([trained, *held.values()])
     if not trained or not pooled or not trained.counts or not _are_classes(scan, names, pooled):
         raise Skipped("the label does not hold classes")
-    if not held:
+    blank = [split for split in found if is_blank(scan, split)]
+    yield from (_blank(scan, split) for split in blank)
+    if not held and not blank:
         raise Skipped("no evaluation split has classes")
     if any(own.counts.keys() != trained.counts.keys() for own in held.values()):
         fill_values.require_none(scan, names)
@@ -72,6 +76,31 @@ def judge(scan: Scan) -> Iterator[Finding]:
             finding = finding or _untested(scan, split, trained.counts, own.counts)
             if finding := finding or _shifted(scan, split, trained.counts, own.counts):
                 yield finding
+
+
+def is_blank(scan: Scan, split: Split) -> bool:
+    """Whether the split has labels that mark no class, as training's would not by chance."""
+    trained, own = (Classes.merged(s.measured("class-balance")) for s in (scan.training, split))
+    names = label_names(scan.plan)
+    if not trained or not trained.counts or not own or own.counts:
+        return False
+    known = [split.features[name].values for name in names if name in split.features]
+    if not any(each.count for each in known) or not _are_classes(scan, names, trained):
+        return False
+    share = max(trained.counts.values()) / scan.training.size
+    return -split.size * share < _LOG_CHANCE or share == 1
+
+
+def _blank(scan: Scan, split: Split) -> Finding:
+    message = f"no sample of {split.name} has any class: its labels are all zeros"
+    finding = _finding(scan, split, "warning", message)
+    if scan.dataset.is_cut and split.name == "val":
+        return finding
+    return replace(
+        finding,
+        cause="The labels are withheld and zeros stand in, or the encoder knew none of them.",
+        fix="# Encode them with training's encoder. If they are withheld, leave the label out.",
+    )
 
 
 def _is_number(scan: Scan, names: list[str]) -> bool:

@@ -20,7 +20,7 @@ from itertools import groupby
 import numpy as np
 
 from datacheck.arrays import Array
-from datacheck.checks import Skipped, fill_values
+from datacheck.checks import Skipped, class_balance, fill_values
 from datacheck.checks.advice import code, dividing
 from datacheck.findings import Finding
 from datacheck.scan.feature import Feature
@@ -58,6 +58,8 @@ def judge(scan: Scan) -> Iterator[Finding]:
         yield _finding(scan, training, name, lanes, drop)
     for split in list(scan.splits.values())[1:]:
         for name, lanes in _dead_lanes(scan, split).items():
+            if scan.plan.is_label(name) and class_balance.is_blank(scan, split):
+                continue
             if name not in dead and _is_unlikely(training.features.get(name), split, name, lanes):
                 yield _finding(scan, split, name, lanes, drop)
 

@@ -96,3 +96,24 @@ def test_a_stray_in_a_long_tail_is_a_warning(rng):
     finding = only(audit(labelled(rng, train), labelled(rng, val)), CHECK)
 
     assert (finding.severity, finding.samples.tolist()) == ("warning", [62])
+
+
+@pytest.mark.parametrize("is_one_hot", [True, False])
+def test_labels_that_mark_no_class(rng, is_one_hot):
+    x = rng.normal(size=(600, 4))
+    noisy = x + rng.normal(size=x.shape)
+    y = np.eye(4)[noisy.argmax(axis=1)] if is_one_hot else (noisy > 0) * 1
+    train, test = (x[:500], y[:500]), (x[500:], 0 * y[500:])
+
+    [finding] = audit(train, test=test).findings
+
+    assert (finding.check, finding.split, finding.count) == (CHECK, "test", 100)
+    assert "withheld" in finding.cause
+    assert audit(train, test=x[500:]).findings == []
+    assert len(audit(train, test=test, ignore=CHECK).findings) == 1
+
+
+def test_a_few_samples_may_all_lack_rare_tags(rng):
+    x, y = rng.normal(size=(2010, 4)), (rng.random((2010, 4)) < 0.02) * 1
+
+    assert found(audit((x[10:], y[10:]), (x[:10], 0 * y[:10])), CHECK) == []
