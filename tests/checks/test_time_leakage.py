@@ -85,3 +85,15 @@ def test_thousands_of_times_that_cannot_be_read(rng):
 
     assert not report.passed
     assert "not ISO 8601" in report.checks["time-leakage"].reason
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(("zone", "early"), [("+05:30", 5), ("+0200", 2), ("-03", 0), ("Z", 0)])
+def test_zone_offsets_count_and_print_no_warning(rng, zone, early):
+    def zoned(zone):
+        return lambda hours: np.char.add(SPELLINGS["text"](hours), zone)
+
+    train = readings(rng, range(100), zoned("+00:00"))
+    val = readings(rng, range(100, 130), zoned(zone))
+
+    assert sum(each.count for each in found(audit(train, val, time="t"), CHECK)) == early

@@ -1,5 +1,7 @@
 """The times of a block's samples, for the checks that need them."""
 
+import re
+
 import numpy as np
 
 from datacheck.arrays import Array
@@ -7,6 +9,8 @@ from datacheck.checks import Skipped
 from datacheck.scan.feature import hashes_of
 from datacheck.scan.reference import numbers_of
 from datacheck.sources.block import Block, Column
+
+_ZONE = re.compile(rb"(.{10}[T ][\d:.]+) ?([+-])(\d\d):?(\d\d)?")
 
 
 def times_in(block: Block, name: str | None) -> Array | None:
@@ -30,6 +34,12 @@ def _parsed(text: Column) -> Column:
     try:
         # From a list: NumPy's cast of a long array of text crashes the process on a bad date.
         texts = letters.view(f"S{letters.shape[1]}")[:, 0].tolist()
-        return Column(np.array(texts, "datetime64[us]"))
+        minutes = np.zeros(len(texts), "timedelta64[m]")
+        # NumPy reads a zone's offset only with a warning.
+        for at in np.flatnonzero(np.isin(letters[:, 11:], list(b"+-")).any(axis=1)).tolist():
+            if zoned := _ZONE.fullmatch(texts[at]):
+                texts[at], sign, hours, more = zoned.groups(b"0")
+                minutes[at] = int(sign + hours) * 60 + int(sign + more)
+        return Column(np.array(texts, "datetime64[us]") - minutes)
     except ValueError:
         raise Skipped("the times are text that is not ISO 8601", required=True) from None
