@@ -1,4 +1,4 @@
-"""The gate's share of one epoch of a small batch-normalised CNN on simulated 64x64x2 arrays.
+"""The gate's share of one epoch of two batch-normalised CNNs on simulated 64x64x2 arrays.
 
 python benchmarks/gate.py [SAMPLES]
 """
@@ -26,37 +26,52 @@ def cnn() -> keras.Model:
     return model
 
 
+def strided_cnn() -> keras.Model:
+    """The convolutions of the lightning example, which are kept small so that it runs quickly."""
+    model = keras.Sequential([keras.Input((64, 64, 2))])
+    for filters in (8, 16, 16, 16):
+        model.add(layers.Conv2D(filters, 3, 2, "same", use_bias=False))
+        model.add(layers.BatchNormalization())
+        model.add(layers.ReLU())
+    for layer in (layers.Flatten(), layers.Dense(16, "relu"), layers.Dense(1, "sigmoid")):
+        model.add(layer)
+    model.compile("adam", "binary_crossentropy")
+    return model
+
+
 def now() -> np.ndarray:
     return np.array([perf_counter(), process_time()])
 
 
-def gate_seconds(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+def gate_seconds(model: keras.Model, x: np.ndarray, y: np.ndarray) -> np.ndarray:
     """From the call until Keras's own `fit` would start."""
-    model = cnn()
     model.fit = lambda **_: None
     start = now()
     datacheck.fit(model, x, y, batch_size=64, validation_split=0.2)
     return now() - start
 
 
-def epoch_seconds(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+def epoch_seconds(model: keras.Model, x: np.ndarray, y: np.ndarray) -> np.ndarray:
     """Of plain `fit`'s second epoch, which has no tracing in it."""
     marks = []
     clock = keras.callbacks.LambdaCallback(on_epoch_end=lambda *_: marks.append(now()))
-    cnn().fit(x, y, 64, epochs=2, validation_split=0.2, verbose=0, callbacks=[clock])
+    model.fit(x, y, 64, epochs=2, validation_split=0.2, verbose=0, callbacks=[clock])
     return marks[1] - marks[0]
 
 
 def main(samples: int = 10_000) -> None:
     rng = np.random.default_rng(0)
     x = rng.standard_normal((samples, 64, 64, 2), dtype=np.float32)
-    y = rng.integers(0, 2, samples)
-    gates = {"first in the process": gate_seconds(x, y), "again": gate_seconds(x, y)}
-    epoch = epoch_seconds(x, y)
-    print(f"{samples:,} samples; one epoch takes {epoch[0]:.2f} s ({epoch[1]:.2f} s of CPU)")
-    for name, gate in gates.items():
+    y = (x[:, 24:40, 24:40, 1].mean(axis=(1, 2)) > 0).astype(int)
+    print(f"first call in the process: {gate_seconds(cnn(), x, y)[0]:.2f} s")
+    for build in (cnn, strided_cnn):
+        gate = np.median([gate_seconds(build(), x, y) for _ in range(3)], axis=0)
+        epoch = epoch_seconds(build(), x, y)
         wall, cpu = gate / epoch
-        print(f"gate, {name}: {gate[0]:.2f} s, {wall:.1%} of an epoch ({cpu:.1%} of its CPU time)")
+        print(
+            f"{build.__name__}: {gate[0]:.2f} s beside an epoch of {epoch[0]:.2f} s, "
+            f"or {wall:.1%} ({cpu:.1%} of its CPU time)"
+        )
 
 
 if __name__ == "__main__":

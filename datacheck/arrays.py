@@ -1,7 +1,8 @@
 """The array type, and the one way in which hot loops are compiled."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from functools import partial
+from typing import Any, TypeVar
 
 from numpy.typing import NDArray
 
@@ -17,7 +18,7 @@ def kernel(**options: Any) -> Callable[[Function], Function]:
     """
     from datacheck.compiling import compiled
 
-    return lambda function: cast(Function, compiled(function, **options))
+    return partial(compiled, **options)
 
 
 def frozen(array: Array) -> Array:

@@ -22,7 +22,7 @@ from datacheck.reports.terminal.text import Code
 class _Reading:
     """Stands in for a tf.data pipeline, so that the demo needs no TensorFlow."""
 
-    options: dict[str, int] = field(default_factory=dict)
+    options: dict[str, Any] = field(default_factory=dict)
 
     def shuffle(self, buffer: int) -> "_Reading":
         return _Reading(self.options | {"shuffle_buffer": buffer})
