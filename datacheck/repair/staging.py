@@ -121,7 +121,9 @@ def stage(config: Config, folder: Path) -> Staged:
 
 
 def _as_staged(options: Options, scan: Scan) -> Options:
-    """What was dropped is not staged, so no option may name it."""
+    """What was dropped is staged only for a schema to judge. Otherwise no option may name it."""
+    if options.schema is not None:
+        return options
     return replace(options, drop=(), nullable=tuple(filter(scan.plan.is_audited, options.nullable)))
 
 
@@ -136,10 +138,11 @@ def _write(
         for name, members in division.members.items()
     }
     own_files = all(split.origins.is_one_per_file for split in scan.splits.values())
+    has_schema = scan.options.schema is not None
 
     def deal(_: str, span: range, block: Block) -> None:
-        audited = {k: column for k, column in block.columns.items() if scan.plan.is_audited(k)}
-        block = mend(replace(block, columns=audited, files=block.files if own_files else ()))
+        kept = {k: v for k, v in block.columns.items() if has_schema or scan.plan.is_audited(k)}
+        block = mend(replace(block, columns=kept, files=block.files if own_files else ()))
         for name, sorter in sorters.items():
             sorter.add(block, places[name][span.start : span.stop])
 

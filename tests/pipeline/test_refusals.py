@@ -133,6 +133,18 @@ def test_the_guard_holds_inputs_to_the_schemas_ranges(train, tmp_path, monkeypat
     assert (caught.value.phase, caught.value.step) == ("input", 8)
 
 
+@pytest.mark.parametrize("leaving_out", [{"drop": "z"}, {"features": "x"}], ids=str)
+def test_a_schema_judges_a_feature_that_is_left_out(train, tmp_path, leaving_out):
+    arrays = noisy_line() | {"z": np.random.default_rng(1).normal(size=400)}
+
+    with pytest.raises(datacheck.AuditFailed, match="in_range") as refusal:
+        train(arrays, data=_schema(tmp_path, z=1) | leaving_out)
+    run = train(data=_schema(tmp_path, z=9) | leaving_out, epochs=1)
+
+    assert sum(each.count for each in refusal.value.report.findings) == sum(abs(arrays["z"]) > 1)
+    assert list(read(run.folder, "run")["model"]["inputs"]) == ["x"]
+
+
 def test_a_waived_range_is_not_held(train, tmp_path):
     run = train(noisy_line(), data=_schema(tmp_path, x=1), waive=["schema"], epochs=1)
 

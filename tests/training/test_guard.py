@@ -207,6 +207,21 @@ def test_nan_that_the_model_handles_can_be_allowed():
         assert np.isfinite(model.train_on_batch(x, y))
 
 
+def test_an_allowed_nan_neither_breaks_a_range_nor_hides_a_breach():
+    model = chain(layers.Lambda(lambda x: ops.where(ops.isnan(x), 0.0, x)))
+    x, y = data()
+    x[::2, 0] = np.nan
+
+    with guard(model, ranges={"x": (0, 9)}, allow="x"):
+        model.train_on_batch(np.full_like(x, np.nan), y)
+        model.train_on_batch(x, y)
+        x[3, 1] = 10
+        with pytest.raises(NumericsError, match="outside") as caught:
+            model.train_on_batch(x, y)
+
+    assert (caught.value.step, caught.value.rows) == (2, (3,))
+
+
 def test_faults_in_the_loss_are_named():
     def log_error(y, predicted):
         return ops.log(-ops.abs(predicted))

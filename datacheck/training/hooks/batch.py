@@ -108,6 +108,10 @@ class Rules:
             yield tf.math.is_finite(total(field.tensor))
         if bounds := self.range_of(field):
             stored = cells(field.tensor)
+            if field.tensor.dtype.is_floating and self.allows(field.names):
+                # A NaN would send every batch off for a closer look.
+                flat = tf.reshape(stored, [-1])
+                stored = tf.boolean_mask(flat, ~tf.math.is_nan(flat))
             yield tf.cast(tf.reduce_min(stored), tf.float64) >= bounds[0]
             yield tf.cast(tf.reduce_max(stored), tf.float64) <= bounds[1]
 
