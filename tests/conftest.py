@@ -1,6 +1,7 @@
 import os
 from pathlib import Path
 
+import netCDF4  # noqa: F401 (before TensorFlow, which would switch its Zstandard filter off)
 import numpy as np
 import pytest
 

@@ -205,7 +205,7 @@ def _add_finite(lane: Any, cells: Array) -> None:
     # Four tallies take turns, so that a run of equal values does not wait on one counter.
     slots, tallies = np.empty(len(cells), np.uint16), np.zeros(4 * BINS, np.uint32)
     for i in range(len(cells)):
-        slots[i] = 4 * (np.int32(np.floor(cells[i] * per_bin) - first) & (BINS - 1)) + (i & 3)
+        slots[i] = 4 * (np.int32(_bin(cells[i], per_bin) - first) & (BINS - 1)) + (i & 3)
     for i in range(len(cells)):
         tallies[slots[i]] += np.uint32(1)
     for i in range(4 * BINS):
@@ -217,6 +217,12 @@ def _rank(value: float) -> Any:
     """An integer that sorts as the float does. numba vectorises `min` only over integers."""
     bits = np.float64(value).view(np.int64)
     return -(bits & _MAGNITUDE) if bits < 0 else bits
+
+
+@kernel(inline="always")
+def _bin(value: float, per_bin: float) -> Any:
+    """A negative value stays below bin 0, even if scaling rounds it to nothing."""
+    return min(np.floor(value * per_bin), -1.0 if value < 0 else np.inf)
 
 
 @kernel()
@@ -267,9 +273,10 @@ def _fit_bins(lane: Any) -> None:
     """Move to the finest bins that hold the lane's whole range."""
     low, high = lane.ends[0, 0], -lane.ends[1, 0]
     exponent = math.frexp(max(abs(low), abs(high), 1e-280))[1] - 50
-    while np.floor(math.ldexp(high, -exponent)) - np.floor(math.ldexp(low, -exponent)) >= BINS:
-        exponent += 1
-    first_bin = np.floor(math.ldexp(low, -exponent))
+    per_bin = math.ldexp(1.0, -exponent)
+    while _bin(high, per_bin) - _bin(low, per_bin) >= BINS:
+        exponent, per_bin = exponent + 1, per_bin / 2
+    first_bin = _bin(low, per_bin)
     old_exponent, old_first = lane.exponent, lane.first_bin
     if exponent != old_exponent or first_bin != old_first:
         lane.exponent, lane.first_bin = exponent, first_bin

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from datacheck import audit
@@ -19,6 +19,7 @@ def summarised(*pieces):
 
 
 @settings(deadline=None, derandomize=True, max_examples=400)
+@example([0.0, 2e161, -3e-165], 2)
 @given(CELLS, st.integers(0, 60))
 def test_values_match_numpy_however_they_are_cut(cells, cut):
     finite = np.array(cells)[np.isfinite(cells)]

@@ -1,4 +1,7 @@
+import os
 import pickle
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import netCDF4
@@ -254,6 +257,18 @@ def test_shards_follow_chunks_and_run_in_threads(tmp_path, monkeypatch, compress
     assert [sum(block.size for block in part) for part in parts] == [3] * 6 + [2]
     joined = np.concatenate([block.columns["a"].values for part in parts for block in part])
     np.testing.assert_array_equal(joined, values)
+
+
+def test_filters_that_tensorflow_switched_off_are_named(tmp_path):
+    path = write(tmp_path / "a.nc", {"a": ("time y x", cube(4, 30, 30))}, compression="zstd")
+    command = [sys.executable, "-m", "datacheck", "audit", path, "--format", "json"]
+
+    run = subprocess.run(
+        command, capture_output=True, env=os.environ | {"HDF5_PLUGIN_PATH": os.devnull}
+    )
+
+    assert run.returncode == 1
+    assert b"Import netCDF4 before TensorFlow" in run.stdout
 
 
 def test_files_of_one_variable_each_are_features_of_the_same_samples(tmp_path):

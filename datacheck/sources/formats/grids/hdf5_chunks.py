@@ -1,5 +1,6 @@
 """Read a range of an HDF5 dataset, and find the chunk at fault when that fails."""
 
+import os
 import threading
 from collections.abc import Iterator
 from contextlib import suppress
@@ -122,8 +123,15 @@ def _read_with_plugins(path: str, dataset: h5py.Dataset, region: Region, filter_
             variable.set_auto_maskandscale(False)
             return np.asarray(variable[region])
     except (OSError, RuntimeError, IndexError, KeyError) as error:
+        problem = f"{dataset.name.lstrip('/')} cannot be unpacked with HDF5 filter {filter_id}"
+        if os.environ.get("HDF5_PLUGIN_PATH") == os.devnull:
+            raise Unreadable(
+                problem,
+                cause="HDF5's plugins are switched off. Importing TensorFlow does that.",
+                fix="Import netCDF4 before TensorFlow, or audit the file in another process.",
+            ) from error
         raise Unreadable(
-            f"{dataset.name.lstrip('/')} cannot be unpacked with HDF5 filter {filter_id}",
+            problem,
             cause="It is corrupt, or its compression is not gzip, LZF, Zstandard, bzip2 or Blosc.",
             fix="Write it again with compression='gzip'.",
         ) from error
