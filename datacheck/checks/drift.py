@@ -58,8 +58,10 @@ def judge(scan: Scan) -> Iterator[Finding]:
         told.update(placeholders)
         views = list(_views(comparison))
         chance = _CHANCE / max(1, sum(len(pair.lanes) for _, pair in views))
+        # Data in class order has a step at each new class, which is for class-balance to judge.
+        sees_steps = not any(map(_is_in_class_order, (scan.training, split)))
         for statistic, pair in views:
-            for at, others in _shifted(pair, told, chance):
+            for at, others in _shifted(pair, told, chance, sees_steps):
                 name = pair.names[at]
                 told.add(name)
                 what = _change(comparison.features[name], statistic, pair.take(np.array([at])))
@@ -77,6 +79,12 @@ def judge(scan: Scan) -> Iterator[Finding]:
                 )
     if is_augmented and any(each.shape for each in scan.training.features.values()):
         raise Skipped("a loader may augment at random, which shifts its values")
+
+
+def _is_in_class_order(split: Split) -> bool:
+    labels = split.samples.labels[np.sort(split.reference.samples)]
+    runs = 1 + np.count_nonzero(labels[1:] != labels[:-1])
+    return bool(1 < runs == len(np.unique(labels)) <= len(labels) / 4)
 
 
 def _holds_classes(label: Feature) -> bool:
@@ -101,7 +109,9 @@ def _views(comparison: Comparison) -> Iterator[tuple[str, Pair]]:
                 )
 
 
-def _shifted(pair: Pair, told: set[str | None], chance: float) -> list[tuple[int, int]]:
+def _shifted(
+    pair: Pair, told: set[str | None], chance: float, sees_steps: bool
+) -> list[tuple[int, int]]:
     """Each feature's most shifted lane, and how many more of its lanes shifted."""
     usual, other = pair.usual[:, 0], pair.other[:, 0]
     lanes = np.flatnonzero(two_sample.moments_differ(usual, other, _SCREEN))
@@ -109,7 +119,9 @@ def _shifted(pair: Pair, told: set[str | None], chance: float) -> list[tuple[int
     sizes = two_sample.present(usual[:, lanes]), two_sample.present(other[:, lanes])
     is_large = shifts >= np.maximum(_LEAST_SHIFT, two_sample.critical(sizes, chance))
     lanes, shifts = lanes[is_large], shifts[is_large]
-    worth = two_sample.independent(usual[:, lanes], other[:, lanes], pair.groups, sees_steps=True)
+    worth = two_sample.independent(
+        usual[:, lanes], other[:, lanes], pair.groups, sees_steps=sees_steps
+    )
     is_sure = shifts >= two_sample.critical(worth, chance)
     is_sure |= _is_far_out(usual[:, lanes], other[:, lanes])
     found: dict[str, list[int]] = {}

@@ -232,3 +232,9 @@ def test_a_fix_under_validation_split_names_what_the_user_holds(rng, name):
     finding = only(audit(data, **options), "split-mismatch")
 
     assert audit(mended(finding, **held)[variable], **options).findings == []
+
+
+def test_one_odd_factor_proves_nothing_where_other_columns_differ_severalfold(rng):
+    train, val = rng.lognormal(3, 0.3, (600, 3)), rng.lognormal(3, 0.3, (200, 3)) * [37, 5, 0.2]
+
+    assert errors(audit(train, val, select=CHECKS)) == []

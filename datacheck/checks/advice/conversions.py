@@ -142,7 +142,7 @@ def _conversion(lane: Pair) -> Conversion | None:
     if misfit(known) <= min(tolerance, misfit(Conversion(1)) / 8):
         return known
     gain = _spread(usual) / _spread(other)
-    fitted = Conversion(gain, float(np.mean(usual - gain * other)))
+    fitted = Conversion(gain, float(np.mean(usual - gain * other)), is_sure=is_raw)
     is_stretched = ratio >= _VAST and not 1 / _VAST < gain < _VAST
     return fitted if (is_stretched or is_raw) and misfit(fitted) <= tolerance else None
 

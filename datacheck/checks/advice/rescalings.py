@@ -98,12 +98,13 @@ def _for_all(pair: Pair, known: Feature, own: Feature) -> Conversion | None:
 def _proven(pair: Pair) -> dict[str, dict[int, Conversion | None]]:
     """Where one lane proves that a scaler was left out, it explains the other far ones too."""
     far = dict(conversions.by_values(pair))
-    is_unscaled = any(each and not each.name for each in far.values())
     # Among lanes that merely shifted, one may well have moved by a factor of 10.
     least = 0 if all(far.values()) else np.log(99)
     # Where other lanes grew severalfold by themselves, no factor proves anything.
     unexplained = np.array([at for at, each in far.items() if not each], int)
     is_wild = len(unexplained) and conversions.differ_in_size(pair.take(unexplained))
+    fitted = [each for each in far.values() if each and not each.name]
+    is_unscaled = len(fitted) > 1 or any(each.is_sure or not is_wild for each in fitted)
     found: dict[str, dict[int, Conversion | None]] = {}
     for at, conversion in far.items():
         is_plain = conversion and (
