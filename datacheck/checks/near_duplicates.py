@@ -31,7 +31,7 @@ from datacheck.checks.advice.pairs import side_by_side
 from datacheck.checks.advice.partners import dropping_fix
 from datacheck.checks.advice.places import place
 from datacheck.findings import Finding
-from datacheck.scan.memory import releasing
+from datacheck.memory import releasing
 from datacheck.scan.near.matches import FEWEST_POINTS, Matches, Sides
 from datacheck.scan.near.rows import row_matches
 from datacheck.scan.near.sketches import Recipe

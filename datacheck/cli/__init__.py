@@ -14,6 +14,7 @@ from typing import NoReturn
 
 from datacheck import __version__
 from datacheck.errors import UsageError
+from datacheck.memory import keep_heap
 from datacheck.plugins import modules_in
 from datacheck.wording import printable
 
@@ -34,6 +35,7 @@ def launch() -> NoReturn:
         # An audit leaves nothing to tidy, and Python would wait for a library call to return.
         signal.signal(signal.SIGINT, signal.SIG_DFL)
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # The scan has threads of its own.
+        keep_heap()
     else:
         # A scheduler ends a job with this, and there may be scratch files to delete.
         signal.signal(signal.SIGTERM, signal.default_int_handler)

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from datacheck.arrays import Array
+from datacheck.arrays import Array, kernel
 from datacheck.scan.blank import changes, distinct, nearly_blank, plain_limit
 from datacheck.scan.feature import hashes_of
 from datacheck.scan.plan import Plan
@@ -36,37 +36,37 @@ class Chance:
     """A cell either has its commonest value or another one, and each has a price in bits."""
 
     def __init__(self, reference: Array, layout: Layout, plan: Plan, names: Iterable[str]) -> None:
-        """`reference` holds distinct samples. Only the named features count."""
+        """`reference` holds distinct samples, and is taken over. Only the named features count."""
         self._layout, self._plan = layout, plan
         self._names = [name for name in names if name in layout.spans]
-        self._reference = np.nan_to_num(reference, nan=_GAP)
+        self._reference = _with_gaps(reference)
         size = len(reference)
 
-        ordered = np.sort(np.ascontiguousarray(self._reference.T), axis=1)
-        places = np.arange(size, dtype=np.int32)
-        is_new = np.diff(ordered, axis=1, prepend=np.nan) != 0
-        earlier_equals = places - np.maximum.accumulate(is_new * places, axis=1)
-        repeats = earlier_equals.max(axis=1)
-        commonest = ordered[np.arange(layout.width), earlier_equals.argmax(axis=1)]
-        other_pairs = 2 * earlier_equals.sum(axis=1) - repeats * (repeats + 1.0)
+        ordered = self._reference.T.copy()
+        ordered.sort(axis=1)
+        counts = np.empty((4, layout.width), np.int64)
+        _count_equals(ordered, counts)
+        values, pairs, repeats, last_common = counts
+        commonest = ordered[np.arange(layout.width), last_common]
+        other_pairs = 2 * pairs - repeats * (repeats + 1.0)
         others = size - np.where(repeats, repeats + 1, 0)
 
         self._common = np.where(repeats, commonest, np.nan)
         self._common_bits = np.log2(max(1, size - 1) / np.maximum(1, repeats))
         # The zeros of a one-hot code follow from its one, so they are no further coincidence.
-        self._common_bits[is_new.sum(axis=1) == 2] = 0
+        self._common_bits[values == 2] = 0
         self._other_bits = np.log2((others + 1.0) * size / (other_pairs + 1))
         # A few samples cannot show how rare a value is, but its many digits can.
         is_measured = (repeats == 0) & _has_many_digits(ordered[:, :64]).any(axis=1)
         self._other_bits[is_measured] = self._other_bits[is_measured].clip(_BITS_PER_MEASUREMENT)
-        self._is_varied = 2 * is_new.sum(axis=1) >= others
+        self._is_varied = 2 * values >= others
         is_background = (repeats >= _BACKGROUND_SHARE * size) & (size >= _BACKGROUND_SAMPLES)
         self._background = np.where(is_background, commonest, np.nan)
         self._is_used = np.zeros(layout.width, bool)
         for name in self._names:
             self._is_used[layout.spans[name]] = True
         # A lone number that recurs is only a common value: there is no coincidence to weigh.
-        if np.count_nonzero(self._is_used & is_new[:, 1:].any(axis=1)) == 1:
+        if np.count_nonzero(self._is_used & (values > 1)) == 1:
             self._other_bits[:] = self._common_bits[:] = 0
         self._pictures = [
             (cells, plain_limit(self._reference[:, cells], channels), channels)
@@ -109,7 +109,7 @@ class Chance:
         hashes = {
             name: hashes_of(column, self._plan.salt(name)) for name, column in columns.items()
         }
-        rows = np.nan_to_num(self._layout.matrix(block, samples, hashes), copy=False, nan=_GAP)
+        rows = _with_gaps(self._layout.matrix(block, samples, hashes))
         is_common = rows == self._common
         is_other = ~is_common & (rows != _GAP)
         prices = (is_common * self._common_bits + is_other * self._other_bits) * self._is_used
@@ -129,6 +129,31 @@ class Chance:
         return rows, prices
 
 
+@kernel()
+def _count_equals(ordered: Array, counts: Array) -> None:
+    """For each sorted row: its distinct values, equal pairs, most repeats, and where those end."""
+    for row in range(len(ordered)):
+        values = pairs = repeats = last = earlier = 0
+        for i in range(ordered.shape[1]):
+            earlier = (earlier + 1) * (i > 0 and ordered[row, i] == ordered[row, i - 1])
+            values += earlier == 0
+            pairs += earlier
+            if earlier > repeats:
+                repeats, last = earlier, i
+        counts[0, row], counts[1, row], counts[2, row], counts[3, row] = (
+            values,
+            pairs,
+            repeats,
+            last,
+        )
+
+
+def _with_gaps(cells: Array) -> Array:
+    """In place."""
+    np.copyto(cells, _GAP, where=np.isnan(cells))
+    return cells
+
+
 def _has_many_digits(values: Array) -> Array:
     with np.errstate(over="ignore", invalid="ignore"):
         return np.asarray(np.abs(values - values.round(3)) > 1e-6 * np.abs(values))
@@ -144,7 +169,7 @@ def _content_bits(column: Column) -> Array:
     bits = np.zeros(len(column))
     for length in np.unique(lengths[lengths > 0]).tolist():
         samples = np.flatnonzero(lengths == length)
-        rows = np.nan_to_num(numbers_of(column.take(samples)), copy=False, nan=_GAP)
+        rows = _with_gaps(numbers_of(column.take(samples)))
         rows = rows.reshape(len(samples), length)
         is_measured = _has_many_digits(rows[:, :64]).all(axis=1)
         price = np.where(is_measured, _BITS_PER_MEASUREMENT, np.log2(distinct(rows[:, :4096]) + 1))

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from datacheck.arrays import Array
+from datacheck.memory import releasing
 from datacheck.scan.feature import Feature
 from datacheck.scan.joins import Keyed
-from datacheck.scan.memory import releasing
 from datacheck.scan.origins import Run
 from datacheck.scan.plan import Plan
 from datacheck.scan.reference import Reference

@@ -7,6 +7,7 @@ Several curves, bent at random, make up for the neighbours that one of them keep
 from __future__ import annotations
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,6 +19,8 @@ from datacheck.scan.near.vectors import prefetch, square_over
 _DRAWN, _CURVE_COORDINATES, _CURVE_BITS = 1024, 24, 12
 #: A place on a curve costs about as much as this many distances.
 _KEY_COST = 12
+#: So many distances take about a millisecond.
+_WORTH_THREADS = 100_000
 #: The bytes of a tensor's point and of a wide row's, and how far ahead they are fetched.
 _LONG, _SHORT, _AHEAD = 64, 16, 16
 _long_square, _short_square = square_over(_LONG), square_over(_SHORT)
@@ -53,6 +56,7 @@ class Neighbours:
 class Pool:
     points: Array  #: int8 or int16, in C order, as the queries must be
     left_out: Array  #: distinct indices
+    threads: int = 1
 
     def __len__(self) -> int:
         return len(self.points) - len(self.left_out)
@@ -80,9 +84,28 @@ class Pool:
             for queries in (*poses[:2], *poses[2 + seed % max(1, len(poses) - 2) :][:1]):
                 places = _keys(queries, *curve)
                 places.sort()
-                arguments = self.points, order[: len(self)], queries, places, low_bits, width
-                _meet(*arguments, found.squares, found.points)
-            del order, arguments  # Or two would be held as the next is made.
+                self._share_out(order[: len(self)], queries, places, low_bits, width, found)
+            del order  # Or two would be held as the next is made.
+
+    def _share_out(
+        self,
+        order: Array,
+        queries: Array,
+        places: Array,
+        low_bits: np.uint64,
+        width: int,
+        found: Neighbours,
+    ) -> None:
+        """Each thread takes a stretch of the curve. A query lies in only one."""
+
+        def meet(own: Array) -> None:
+            near = order[max(0, int(order.searchsorted(own[0])) - width) :]
+            _meet(self.points, near, queries, own, low_bits, width, found.squares, found.points)
+
+        if self.threads == 1 or len(places) * width < _WORTH_THREADS:
+            return meet(places)
+        with ThreadPoolExecutor(self.threads) as pool:
+            list(pool.map(meet, filter(len, np.array_split(places, self.threads))))
 
 
 def _ranks(column: Array) -> Array:

@@ -37,7 +37,10 @@ _SMALL_TABLE, _CURVES = 100_000, 12
 
 def row_matches(sides: Sides, points: Array, recipe: Recipe) -> Matches:
     span = sides.span
-    pool, queries = Pool(points[: span.start], sides.repeated), points[span.start : span.stop]
+    pool, queries = (
+        Pool(points[: span.start], sides.repeated, sides.scan.options.threads),
+        points[span.start : span.stop],
+    )
     if len(pool) < FEWEST_POINTS or recipe.slots < 2:
         return Matches.none()
 
@@ -62,7 +65,10 @@ def row_matches(sides: Sides, points: Array, recipe: Recipe) -> Matches:
 def _judged(sides: Sides, points: Array, recipe: Recipe, asked: Array, count: int) -> Matches:
     if not len(asked):
         return Matches.none()
-    samples, pool = asked + sides.span.start, Pool(points[: sides.span.start], sides.repeated)
+    samples, pool = (
+        asked + sides.span.start,
+        Pool(points[: sides.span.start], sides.repeated, sides.scan.options.threads),
+    )
     found = Neighbours.none(len(samples), count)
     pool.search([points[samples]], found, range(_CURVES), 2 * count)
     # Rounding to levels hides how close the closest are, so they get the benefit of the doubt.
