@@ -11,9 +11,9 @@ permuted labels. An evaluation split is judged only if as few training samples s
 So is a split's last quarter, against its first. The finding says so when an offset of up to three
 rows mends it. Weak signal passes, and so do inputs that hold the label of an earlier row.
 
-**Limit.** Below 200 samples, or 250 if nearly all have one label, only an offset is reported. A
-link that is too faint or too intricate for the probe looks like none, which is why this is never an
-error.
+**Limit.** Below 200 samples only an offset is reported. So it is below 250, if nearly all have one
+label or there is a hint of a link. A link that is too faint or too intricate for the probe looks
+like none, which is why this is never an error.
 
 **When to waive it.** The labels are random on purpose, or a model does learn them.
 """
@@ -45,8 +45,10 @@ def judge(scan: Scan) -> Iterator[Finding]:
     trained, *held = (Alignment(split, clues) for split in scan.splits.values())
     if not trained.is_varied:
         raise Skipped("too few samples differ in their label")
+    held = [each for each in held if each.is_varied]
+    can_tell = trained.is_linked or _has_power(trained, held)
     # Where training has no link at any offset, the other splits have nothing to be judged by.
-    held = [each for each in held if each.is_varied and (trained.is_linked or trained.offset())]
+    held = [each for each in held if trained.is_linked or trained.offset()]
     for own in (trained, *held):
         if own.is_linked:
             if (late := own.late_offset()) is not None:
@@ -55,19 +57,21 @@ def judge(scan: Scan) -> Iterator[Finding]:
             continue
         elif offset := own.offset(trained.offset() if not trained.is_linked else 0):
             yield _shifted(scan, own.split, offset)
-        elif own is trained and _has_power(own.split):
+        elif own is trained and can_tell:
             yield _unlinked(scan, own.split, "")
         elif own is not trained and trained.is_linked and trained.shows_link_in(own):
             yield _unlinked(scan, own.split, f", though as few of {trained.split.name} do")
-    if not trained.is_linked and not _has_power(trained.split):
+    if not can_tell:
         raise Skipped("the samples are too few to tell a faint link from none")
 
 
-def _has_power(split: Split) -> bool:
+def _has_power(trained: Alignment, held: list[Alignment]) -> bool:
+    split = trained.split
     if split.size >= _ENOUGH_SAMPLES:
         return True
     labels = split.samples.labels[split.samples.labels != 0]
-    return len(labels) >= _LEAST_SAMPLES and variety(labels) >= _LEAST_VARIETY
+    is_enough = len(labels) >= _LEAST_SAMPLES and variety(labels) >= _LEAST_VARIETY
+    return is_enough and not trained.is_hinted_with(held)
 
 
 def _clues(scan: Scan) -> Clues:

@@ -68,6 +68,10 @@ class Alignment:
             return best
         return expected if standings[expected] >= _NO_LINK else 0
 
+    def is_hinted_with(self, others: list[Alignment]) -> bool:
+        """Whether the splits' evidence of a link adds up to something, though none proves it."""
+        return sum(float(each._standings[0]) for each in (self, *others)) >= _NO_LINK
+
     def late_offset(self) -> int | None:
         """The same for the last quarter, if its link is lost; 0 if no offset brings it back."""
         last = self._quarter(3)

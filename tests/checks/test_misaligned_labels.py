@@ -152,3 +152,12 @@ def test_a_small_set_is_judged_unless_its_class_is_rare(rng):
     assert audit((x, y), select=CHECK).findings == []
     assert only(audit((x, rng.permutation(y))), CHECK).count == 220
     assert audit((x, rng.random(220) < 0.15)).checks[CHECK].status == "skipped"
+
+
+def test_a_hint_of_a_link_in_a_small_set_is_seldom_a_warning(rng):
+    def warnings():
+        x = rng.normal(size=(300, 10))
+        y = 0.25 * x[:, :4].sum(axis=1) + rng.logistic(size=300) > 0
+        return len(audit((x, y), validation_split=0.2, select=CHECK).findings)
+
+    assert sum(warnings() for _ in range(20)) <= 5
