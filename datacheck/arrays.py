@@ -15,6 +15,7 @@ def kernel(**options: Any) -> Callable[[Function], Function]:
 
     numba compiles once for each dtype, layout and writability that it meets, and the first run
     after installing pays for each. Callers therefore hand a kernel one kind of array.
+    A kernel that makes arrays says `allocates=True`; the rest do without reference counts.
     """
     from datacheck.compiling import compiled
 

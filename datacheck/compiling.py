@@ -6,14 +6,18 @@ from contextlib import suppress
 from typing import Any
 
 import numba
-from numba.core import caching, event
+from numba.core import caching, event, types
 from numba.core.runtime import rtsys
 
 COMPILING = "datacheck: compiling for this machine, which takes a few seconds the first time"
 
 
-def compiled(function: Callable[..., Any], **options: Any) -> Any:
-    dispatcher = numba.njit(nogil=True, error_model="numpy", **options)(function)
+def compiled(function: Callable[..., Any], allocates: bool = False, **options: Any) -> Any:
+    options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True} | options
+    dispatcher = numba.njit(_nrt=allocates, **options)(function)
+    # A kernel would otherwise be compiled again for each constant that another passes it.
+    template = dispatcher.get_call_template
+    dispatcher.get_call_template = lambda args, kws: template([*map(types.unliteral, args)], kws)
     with suppress(RuntimeError):  # No folder can be written to, so every run compiles.
         dispatcher._cache = _Cache(function)
     return dispatcher

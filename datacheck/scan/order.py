@@ -101,7 +101,7 @@ def batch_means(values: Array, batch_size: int) -> Array:
     return np.asarray(batches.mean(axis=1))
 
 
-@kernel()
+@kernel(allocates=True)
 def _equal_pairs(classes: Array, run: int) -> int:
     """Ordered pairs of samples with the same class, within each run of this length."""
     counts, pairs = np.zeros(1 << _CLASS_BITS, np.int64), 0

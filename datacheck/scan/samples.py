@@ -58,7 +58,7 @@ def _standard(value: float, centre: float, gain: float) -> float:
     return float(-logarithm if score < 0 else logarithm)
 
 
-@kernel(fastmath=REORDER)
+@kernel(allocates=True, fastmath=REORDER)
 def fold_scalars(cells: Array, start: int, scales: Array, hashes: Array, profile: Array) -> None:
     """Add samples that have one cell in each lane, from sample `start` on."""
     lanes, size = cells.shape

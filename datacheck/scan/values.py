@@ -35,6 +35,8 @@ _LARGEST = float(np.finfo(np.float64).max)
 _MAGNITUDE = (1 << 63) - 1
 #: Sums may be reordered, which lets them use vector instructions.
 REORDER = {"reassoc", "contract", "nsz"}
+#: Only other kernels call these, so they need no way in from Python to be compiled.
+_inner = kernel(no_cpython_wrapper=True)
 
 
 @dataclass
@@ -144,7 +146,7 @@ def _count_bytes(cells: Array, counts: Array) -> None:
             counts[i, part[i]] += 1
 
 
-@kernel(fastmath=REORDER)
+@kernel(allocates=True, fastmath=REORDER)
 def _add_cells(lanes: Array, cells: Array) -> int:
     not_finite = 0
     for lane in range(len(lanes)):
@@ -164,7 +166,7 @@ def _add_cells(lanes: Array, cells: Array) -> int:
     return not_finite
 
 
-@kernel(fastmath=REORDER)
+@kernel(allocates=True, fastmath=REORDER, no_cpython_wrapper=True)
 def _add_finite(lane: Any, cells: Array) -> None:
     # Each loop but the last is simple enough to use vector instructions.
     low = high = _rank(cells[0])
@@ -225,7 +227,7 @@ def _bin(value: float, per_bin: float) -> Any:
     return min(np.floor(value * per_bin), -1.0 if value < 0 else np.inf)
 
 
-@kernel()
+@_inner
 def _value(rank: Any) -> Any:
     magnitude = np.int64(abs(rank)).view(np.float64)
     return -magnitude if rank < 0 else magnitude
@@ -248,7 +250,7 @@ def _add_lanes(lanes: Array, others: Array) -> None:
             lane.bins[_slot(lane, other.exponent, other.first_bin + slot)] += other.bins[slot]
 
 
-@kernel()
+@_inner
 def _add_moments(lane: Any, count: int, mean: float, squares: float) -> None:
     """Chan's formula, which keeps the variance of data that lies far from zero."""
     step, share = mean - lane.mean, count / (lane.count + count)
@@ -257,7 +259,7 @@ def _add_moments(lane: Any, count: int, mean: float, squares: float) -> None:
     lane.count += count
 
 
-@kernel()
+@_inner
 def _add_extreme(lane: Any, end: int, value: float, count: int) -> None:
     for rank in range(EXTREMES):
         if value == lane.ends[end, rank]:
@@ -268,7 +270,7 @@ def _add_extreme(lane: Any, end: int, value: float, count: int) -> None:
             count, lane.end_counts[end, rank] = lane.end_counts[end, rank], count
 
 
-@kernel()
+@kernel(allocates=True, no_cpython_wrapper=True)
 def _fit_bins(lane: Any) -> None:
     """Move to the finest bins that hold the lane's whole range."""
     low, high = lane.ends[0, 0], -lane.ends[1, 0]
@@ -288,7 +290,7 @@ def _fit_bins(lane: Any) -> None:
                 lane.bins[_slot(lane, old_exponent, old_first + slot)] += old[slot]
 
 
-@kernel()
+@_inner
 def _slot(lane: Any, exponent: int, number: float) -> int:
     """Where the lane counts the bin with this number on a finer grid."""
     coarse = np.floor(math.ldexp(number, max(exponent - lane.exponent, -64)))

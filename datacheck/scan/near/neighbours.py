@@ -103,7 +103,8 @@ class Pool:
             _meet(self.points, near, queries, own, low_bits, width, found.squares, found.points)
 
         if self.threads == 1 or len(places) * width < _WORTH_THREADS:
-            return meet(places)
+            meet(places)
+            return
         with ThreadPoolExecutor(self.threads) as pool:
             list(pool.map(meet, filter(len, np.array_split(places, self.threads))))
 

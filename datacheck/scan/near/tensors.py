@@ -41,7 +41,8 @@ def tensor_matches(sides: Sides, thumbnails: Array) -> Matches:
     if not len(samples) or is_pooled.sum() < FEWEST_POINTS:
         return Matches.none()
     whitening = Whitening.of(thumbnails, np.flatnonzero(is_pooled))
-    pool = Pool(whitening.points(thumbnails[: span.start]), np.flatnonzero(~is_pooled))
+    points, threads = whitening.points(thumbnails[: span.start]), sides.scan.options.threads
+    pool = Pool(points, np.flatnonzero(~is_pooled), threads)
     queries = [whitening.points(pose) for pose in poses(thumbnails[samples])]
 
     found, tried = Neighbours.none(len(samples), MOST_COPIES + 2), len(samples)

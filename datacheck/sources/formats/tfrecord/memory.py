@@ -12,11 +12,10 @@ from numba.extending import intrinsic
 
 from datacheck.arrays import kernel
 
-# These kernels allocate nothing, so they do without numba's reference counts. That, and leaving out
-# the wrappers that nothing calls, makes them quicker both to compile and to run.
-entry_point = kernel(_nrt=False, no_cfunc_wrapper=True)
-subroutine = kernel(_nrt=False, no_cfunc_wrapper=True, no_cpython_wrapper=True)
-inlined = kernel(_nrt=False, no_cfunc_wrapper=True, no_cpython_wrapper=True, forceinline=True)
+# Leaving out the wrappers that nothing calls makes these quicker to compile.
+entry_point = kernel()
+subroutine = kernel(no_cpython_wrapper=True)
+inlined = kernel(no_cpython_wrapper=True, forceinline=True)
 
 _INT64 = ir.IntType(64)
 
