@@ -14,7 +14,7 @@ COMPILING = "datacheck: compiling for this machine, which takes a few seconds th
 
 def compiled(function: Callable[..., Any], allocates: bool = False, **options: Any) -> Any:
     options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True} | options
-    dispatcher = numba.njit(_nrt=allocates, **options)(function)
+    dispatcher: Any = numba.njit(_nrt=allocates, **options)(function)
     # A kernel would otherwise be compiled again for each constant that another passes it.
     template = dispatcher.get_call_template
     dispatcher.get_call_template = lambda args, kws: template([*map(types.unliteral, args)], kws)

@@ -1,4 +1,5 @@
 import os
+import sys
 from pathlib import Path
 
 import netCDF4  # noqa: F401 (before TensorFlow, which would switch its Zstandard filter off)
@@ -43,3 +44,12 @@ def pytest_make_collect_report():
     report = yield
     report.result.sort(key=lambda node: node.name != "training")
     return report
+
+
+@pytest.fixture(autouse=True)
+def seeded_frameworks():
+    """A shuffle that names no seed is the same in every run, whichever tests came before."""
+    if tf := sys.modules.get("tensorflow"):
+        tf.random.set_seed(0)
+    if torch := sys.modules.get("torch"):
+        torch.manual_seed(0)

@@ -1,7 +1,5 @@
 """What can be asked for: one table each for the config file, the command line and Python."""
 
-# ruff: noqa: RUF009 (`option` is `field`)
-
 from __future__ import annotations
 
 import os
