@@ -16,6 +16,14 @@ def real_data():
     return Path(folder).resolve()
 
 
+@pytest.fixture(scope="session", autouse=True)
+def no_word_of_compiling():
+    """It would fall to whichever test came first. test_mishaps.py looks for it in new processes."""
+    from datacheck import compiling
+
+    compiling._Announcer.has_spoken = True
+
+
 @pytest.fixture
 def rng():
     return np.random.default_rng(0)
@@ -25,15 +33,13 @@ def rng():
 def command(capsys, tmp_path, monkeypatch):
     """Run `datacheck ...` in an empty folder, and return its status, stdout and stderr."""
     from datacheck.cli import main
-    from datacheck.compiling import COMPILING
 
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("COLUMNS", "80")
 
     def run(*arguments):
         status = main([str(argument) for argument in arguments])
-        out, err = capsys.readouterr()
-        return status, out, err.replace(f"{COMPILING}\n", "")
+        return (status, *capsys.readouterr())
 
     return run
 

@@ -12,7 +12,7 @@ def table_report():
     rng = np.random.default_rng(0)
     rows = pd.DataFrame(rng.normal(size=(300, 4)), columns=["wind", "heat", "damp", "glare"])
     rows["sky"] = rng.choice(["clear", "cloudy", None], 300)
-    rows["label"] = rng.choice(["dry", "wet"], 300)
+    rows["label"] = np.where(rows["wind"] + rows["heat"] > rng.normal(size=300), "wet", "dry")
     rows.loc[7, "damp"] = None
     test = rows[195:].copy()
     test.loc[195, "label"] = "wet" if rows["label"][195] == "dry" else "dry"

@@ -1,3 +1,5 @@
+import gc
+
 import pytest
 
 tf = pytest.importorskip("tensorflow")
@@ -23,3 +25,4 @@ def fresh_keras(tmp_path, monkeypatch):
     keras.utils.set_random_seed(0)
     yield
     keras.mixed_precision.set_global_policy("float32")
+    gc.freeze()  # TensorFlow can take a minute to destroy the graphs of past tests.
