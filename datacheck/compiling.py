@@ -6,8 +6,9 @@ from contextlib import suppress
 from typing import Any
 
 import numba
-from numba.core import caching, event, types
+from numba.core import caching, event
 from numba.core.runtime import rtsys
+from numba.core.types.misc import unliteral
 
 COMPILING = "datacheck: compiling for this machine, which takes a few seconds the first time"
 
@@ -17,7 +18,7 @@ def compiled(function: Callable[..., Any], allocates: bool = False, **options: A
     dispatcher: Any = numba.njit(_nrt=allocates, **options)(function)
     # A kernel would otherwise be compiled again for each constant that another passes it.
     template = dispatcher.get_call_template
-    dispatcher.get_call_template = lambda args, kws: template([*map(types.unliteral, args)], kws)
+    dispatcher.get_call_template = lambda args, kws: template([*map(unliteral, args)], kws)
     with suppress(RuntimeError):  # No folder can be written to, so every run compiles.
         dispatcher._cache = _Cache(function)
     return dispatcher
