@@ -43,7 +43,7 @@ def lstm():
 
 
 # The layers, the shape of a sample, and the steps in a round.
-MODELS = {"cnn": (cnn, (64, 64, 2), 20), "lstm": (lstm, (6, 800), 100)}
+MODELS = {"cnn": (cnn, (64, 64, 2), 5), "lstm": (lstm, (6, 800), 100)}
 
 
 class OwnStep(keras.Sequential):
@@ -97,7 +97,7 @@ def measure(name, rounds, xla, clock):
             guards.enter_context(guard(pair[0], ranges=ranges))
             variants[label] = pair
         for pair in variants.values():
-            fit(*pair, steps=30)
+            fit(*pair, steps=min(30, steps))
         if not xla:  # which cannot compile it
             variants["enable_check_numerics"] = variant()
             tf.debugging.enable_check_numerics()
