@@ -20,7 +20,7 @@ from datacheck.scan.reference import Layout, Reference
 from datacheck.scan.runner import Scan
 from datacheck.scan.split import Split
 from datacheck.scan.summary import Summary
-from datacheck.scan.workers import Scanned, Threads
+from datacheck.scan.work.workers import Scanned, Threads
 from datacheck.sources.dataset import Dataset
 from datacheck.sources.parts import INPUT, LABEL, WEIGHT, open_object
 from datacheck.sources.source import Shard, Source, read_shard

@@ -34,7 +34,7 @@ from datacheck.checks.advice.places import place
 from datacheck.checks.advice.targets import label_names, require_label
 from datacheck.checks.split_mismatch import mismatches
 from datacheck.findings import Finding, Severity
-from datacheck.scan.classes import Class, Classes, samples_of
+from datacheck.scan.labels.classes import Class, Classes, samples_of
 from datacheck.scan.plan import Plan
 from datacheck.scan.runner import Scan
 from datacheck.scan.split import Split

@@ -23,8 +23,8 @@ from datacheck.arrays import Array
 from datacheck.checks import Skipped, class_balance, fill_values
 from datacheck.checks.advice import code, dividing
 from datacheck.findings import Finding
-from datacheck.scan.feature import Feature
-from datacheck.scan.lanes import Lanes, has_columns
+from datacheck.scan.cells.feature import Feature
+from datacheck.scan.distributions.lanes import Lanes, has_columns
 from datacheck.scan.runner import Scan
 from datacheck.scan.split import Split
 from datacheck.wording import brief, counted, listed

@@ -27,12 +27,12 @@ from datacheck.checks.advice.loaders import loaders_of, require_one_lap
 from datacheck.checks.advice.mismatches import finite
 from datacheck.checks.split_mismatch import later_splits, mismatches
 from datacheck.findings import Finding
-from datacheck.scan import two_sample
-from datacheck.scan.comparison import Comparison, Pair, compare
-from datacheck.scan.feature import Feature
+from datacheck.scan.cells.feature import Feature
+from datacheck.scan.cells.values import EXTREMES
+from datacheck.scan.distributions import two_sample
+from datacheck.scan.distributions.comparison import Comparison, Pair, compare
 from datacheck.scan.runner import Scan
 from datacheck.scan.split import Split
-from datacheck.scan.values import EXTREMES
 from datacheck.wording import brief, counted, percent
 
 RANK = 88

@@ -17,7 +17,7 @@ from datacheck.arrays import Array
 from datacheck.checks.advice import loaders, twins
 from datacheck.checks.advice.swaps import aliased_swaps
 from datacheck.findings import Finding
-from datacheck.scan.chance import beyond_chance
+from datacheck.scan.exact.chance import beyond_chance
 from datacheck.scan.runner import Scan
 from datacheck.scan.split import Split
 from datacheck.wording import counted, part_of

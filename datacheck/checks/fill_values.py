@@ -29,12 +29,12 @@ from datacheck.checks.advice.placeholders import may_be_placeholders, origin, pl
 from datacheck.checks.advice.places import features_of, place
 from datacheck.checks.advice.zeros import unmeasured
 from datacheck.findings import Finding, Severity
-from datacheck.scan.feature import Feature, void_cells
-from datacheck.scan.lanes import Lanes, has_columns
+from datacheck.scan.cells.feature import Feature, void_cells
+from datacheck.scan.cells.tally import Tally
+from datacheck.scan.cells.values import Values
+from datacheck.scan.distributions.lanes import Lanes, has_columns
 from datacheck.scan.runner import Scan
 from datacheck.scan.split import Split
-from datacheck.scan.tally import Tally
-from datacheck.scan.values import Values
 from datacheck.sources.block import Block
 from datacheck.wording import counted, listed, literal, part_of
 

@@ -27,12 +27,12 @@ from datacheck.checks.advice import dividing
 from datacheck.checks.advice.places import place
 from datacheck.checks.advice.targets import group_likeness
 from datacheck.findings import Finding
-from datacheck.scan.clusters import clustering_columns
-from datacheck.scan.feature import hashes_of
-from datacheck.scan.joins import Keyed
+from datacheck.scan.cells.feature import hashes_of
+from datacheck.scan.labels.clusters import clustering_columns
 from datacheck.scan.plan import Plan
 from datacheck.scan.runner import Scan
 from datacheck.scan.split import Split, within
+from datacheck.scan.work.joins import Keyed
 from datacheck.sources.block import Block
 from datacheck.wording import counted, listed, part_of
 

@@ -26,7 +26,7 @@ from datacheck.checks.advice.layouts import Image, true_layout
 from datacheck.checks.advice.places import features_of, place
 from datacheck.errors import UsageError, unknown
 from datacheck.findings import Finding
-from datacheck.scan.feature import Feature
+from datacheck.scan.cells.feature import Feature
 from datacheck.scan.reference import numbers_of
 from datacheck.scan.runner import Scan
 from datacheck.scan.split import Split

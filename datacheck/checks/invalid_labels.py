@@ -27,10 +27,10 @@ from datacheck.checks.advice.pairings import is_misencoded
 from datacheck.checks.advice.places import place
 from datacheck.findings import Finding
 from datacheck.model_facts import ROUNDING, Head, ModelFacts
+from datacheck.scan.cells.tally import Tally
 from datacheck.scan.plan import Plan
 from datacheck.scan.runner import Scan
 from datacheck.scan.split import Split
-from datacheck.scan.tally import Tally
 from datacheck.sources.block import Block, Column
 from datacheck.sources.parts import WEIGHT
 from datacheck.wording import listed, part_of

@@ -22,7 +22,7 @@ from datacheck.checks.advice import filling
 from datacheck.checks.advice.pictures import Maps
 from datacheck.checks.advice.places import features_of, place
 from datacheck.findings import Finding
-from datacheck.scan.feature import Feature
+from datacheck.scan.cells.feature import Feature
 from datacheck.scan.runner import Scan
 from datacheck.scan.split import Split
 from datacheck.wording import brief, counted, part_of

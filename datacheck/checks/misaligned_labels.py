@@ -26,11 +26,11 @@ from datacheck.checks import Skipped, fill_values
 from datacheck.checks.advice import code, dividing
 from datacheck.checks.advice.targets import require_label
 from datacheck.findings import Finding
-from datacheck.scan.alignment import Alignment
-from datacheck.scan.clues import Clues
-from datacheck.scan.examples import variety
-from datacheck.scan.feature import Feature
-from datacheck.scan.giveaways import Places
+from datacheck.scan.cells.feature import Feature
+from datacheck.scan.labels.alignment import Alignment
+from datacheck.scan.labels.clues import Clues
+from datacheck.scan.labels.examples import variety
+from datacheck.scan.labels.giveaways import Places
 from datacheck.scan.runner import Scan
 from datacheck.scan.split import Split
 

@@ -22,7 +22,7 @@ from datacheck.checks.advice import code, dividing, filling
 from datacheck.checks.advice.places import place
 from datacheck.checks.advice.structures import table_and_array
 from datacheck.findings import Finding
-from datacheck.scan.feature import Feature
+from datacheck.scan.cells.feature import Feature
 from datacheck.scan.plan import Plan
 from datacheck.scan.runner import Scan
 from datacheck.scan.split import Split

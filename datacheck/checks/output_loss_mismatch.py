@@ -27,10 +27,10 @@ from datacheck.checks.advice.pairings import Mismatch
 from datacheck.checks.advice.places import place
 from datacheck.findings import Finding
 from datacheck.model_facts import ROUNDING, Head
+from datacheck.scan.cells.tally import Tally
 from datacheck.scan.plan import Plan
 from datacheck.scan.runner import Scan
 from datacheck.scan.split import Split
-from datacheck.scan.tally import Tally
 from datacheck.sources.block import Block
 from datacheck.wording import brief, part_of
 

@@ -24,9 +24,9 @@ from datacheck.arrays import Array
 from datacheck.checks import Skipped
 from datacheck.checks.advice.refitting import refitted
 from datacheck.findings import Finding
-from datacheck.scan.lanes import Lanes
+from datacheck.scan.distributions.lanes import Lanes
+from datacheck.scan.distributions.scalers import Fitted
 from datacheck.scan.runner import Scan
-from datacheck.scan.scalers import Fitted
 from datacheck.scan.split import Split
 from datacheck.wording import listed
 

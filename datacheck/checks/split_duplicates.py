@@ -19,9 +19,9 @@ from datacheck.checks.advice import code, dividing, loaders, twins
 from datacheck.checks.advice.pairs import side_by_side
 from datacheck.checks.advice.swaps import aliased_swaps
 from datacheck.findings import Finding
-from datacheck.scan.chance import beyond_chance
-from datacheck.scan.phrases import repriced
-from datacheck.scan.repeats import outnumber_repeats
+from datacheck.scan.exact.chance import beyond_chance
+from datacheck.scan.exact.phrases import repriced
+from datacheck.scan.exact.repeats import outnumber_repeats
 from datacheck.scan.runner import Scan
 from datacheck.scan.split import Split
 from datacheck.wording import listed, part_of

@@ -29,8 +29,8 @@ from datacheck.checks.advice.mismatches import Mismatch, whole_fix
 from datacheck.checks.advice.places import place
 from datacheck.checks.advice.rescalings import in_numbers
 from datacheck.findings import Finding
-from datacheck.scan.comparison import compare
-from datacheck.scan.feature import Feature, hashes_of
+from datacheck.scan.cells.feature import Feature, hashes_of
+from datacheck.scan.distributions.comparison import compare
 from datacheck.scan.runner import Scan
 from datacheck.scan.split import Split
 from datacheck.sources.block import Block, Column

@@ -23,9 +23,9 @@ from datacheck.checks import Skipped
 from datacheck.checks.advice import innocence
 from datacheck.checks.advice.targets import cell_name, removing_fix, require_label
 from datacheck.findings import Finding, Severity
-from datacheck.scan.copies import Copy, copies_of_label
-from datacheck.scan.examples import Examples, is_thin, stratified
-from datacheck.scan.giveaways import Giveaways, Places
+from datacheck.scan.labels.copies import Copy, copies_of_label
+from datacheck.scan.labels.examples import Examples, is_thin, stratified
+from datacheck.scan.labels.giveaways import Giveaways, Places
 from datacheck.scan.runner import Scan
 from datacheck.wording import listed, part_of
 

@@ -22,10 +22,10 @@ from datacheck.checks import Skipped
 from datacheck.checks.advice.places import place
 from datacheck.checks.advice.times import times_in
 from datacheck.findings import Finding
-from datacheck.scan.feature import hashes_of
+from datacheck.scan.cells.feature import hashes_of
+from datacheck.scan.cells.samples import salt_of
 from datacheck.scan.plan import Plan
 from datacheck.scan.runner import Scan
-from datacheck.scan.samples import salt_of
 from datacheck.scan.split import Split
 from datacheck.sources.block import Block
 from datacheck.sources.splits import split_of

@@ -23,8 +23,8 @@ from datacheck.checks.advice import dividing
 from datacheck.checks.advice.places import place
 from datacheck.checks.advice.times import times_in
 from datacheck.findings import Finding, Severity
-from datacheck.scan.examples import class_marks
-from datacheck.scan.giveaways import standardised
+from datacheck.scan.labels.examples import class_marks
+from datacheck.scan.labels.giveaways import standardised
 from datacheck.scan.plan import Plan
 from datacheck.scan.runner import Scan
 from datacheck.scan.split import Split

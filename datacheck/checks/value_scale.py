@@ -25,10 +25,10 @@ from datacheck.checks.advice import dividing, scales
 from datacheck.checks.advice.places import features_of, place
 from datacheck.checks.split_mismatch import mismatches
 from datacheck.findings import Finding
-from datacheck.scan.feature import Feature
+from datacheck.scan.cells.feature import Feature
+from datacheck.scan.cells.tally import Tally
 from datacheck.scan.runner import Scan
 from datacheck.scan.split import Split
-from datacheck.scan.tally import Tally
 from datacheck.sources.block import Block
 from datacheck.wording import part_of
 

@@ -29,13 +29,13 @@ from datacheck.checks.advice import twins
 from datacheck.checks.advice.places import place
 from datacheck.checks.advice.windows import Cutting
 from datacheck.findings import Finding, Pairs, Sample
-from datacheck.scan.anchors import anchors
-from datacheck.scan.grid import Grid
-from datacheck.scan.joins import Keyed
-from datacheck.scan.overlaps import Overlaps, Unsteady
 from datacheck.scan.plan import Plan
 from datacheck.scan.runner import Scan
 from datacheck.scan.split import Split, within
+from datacheck.scan.windows.anchors import anchors
+from datacheck.scan.windows.grid import Grid
+from datacheck.scan.windows.overlaps import Overlaps, Unsteady
+from datacheck.scan.work.joins import Keyed
 from datacheck.sources.block import Block
 from datacheck.wording import part_of, percent
 

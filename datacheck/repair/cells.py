@@ -15,9 +15,9 @@ from datacheck.checks import fill_values, phantom_rain
 from datacheck.errors import UsageError
 from datacheck.repair.blocks import blank
 from datacheck.repair.settings import EVERY
-from datacheck.scan.feature import void_cells
+from datacheck.scan.cells.feature import void_cells
+from datacheck.scan.cells.text import hash_text
 from datacheck.scan.plan import Plan
-from datacheck.scan.text import hash_text
 from datacheck.sources.block import Block, Column
 from datacheck.wording import counted
 

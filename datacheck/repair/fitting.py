@@ -12,7 +12,7 @@ from datacheck.arrays import Array
 from datacheck.errors import UsageError, unknown
 from datacheck.repair.cells import Mender
 from datacheck.repair.settings import EVERY, STATISTICS
-from datacheck.scan.feature import Feature
+from datacheck.scan.cells.feature import Feature
 from datacheck.scan.runner import Scan
 from datacheck.sources.block import Block, Column
 

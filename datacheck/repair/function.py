@@ -14,7 +14,7 @@ import numpy as np
 
 from datacheck.arrays import Array
 from datacheck.errors import UsageError
-from datacheck.scan.feature import void_cells
+from datacheck.scan.cells.feature import void_cells
 from datacheck.sources.block import Block, Column
 from datacheck.sources.live.functions import defined
 

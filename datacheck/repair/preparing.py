@@ -15,7 +15,7 @@ from datacheck.repair.cells import Mender
 from datacheck.repair.settings import EVERY, STATISTICS, Preparation
 from datacheck.scan.heads import peek
 from datacheck.scan.plan import Plan
-from datacheck.scan.threads import Stream, map_shards
+from datacheck.scan.work.threads import Stream, map_shards
 from datacheck.sources.block import Block
 from datacheck.sources.dataset import Dataset
 from datacheck.sources.source import Damage, Shard

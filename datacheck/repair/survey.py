@@ -13,10 +13,10 @@ from datacheck.checks import Skipped, time_gaps
 from datacheck.errors import UsageError
 from datacheck.options import Options
 from datacheck.reports.progress import progress_on_terminal
-from datacheck.scan.feature import hashes_of
+from datacheck.scan.cells.feature import hashes_of
 from datacheck.scan.plan import Plan
 from datacheck.scan.runner import Scan
-from datacheck.scan.threads import Stream, map_shards
+from datacheck.scan.work.threads import Stream, map_shards
 from datacheck.sources.block import Block
 from datacheck.sources.dataset import Dataset
 

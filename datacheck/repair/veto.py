@@ -11,7 +11,7 @@ import numpy as np
 from datacheck.arrays import Array
 from datacheck.errors import UsageError
 from datacheck.repair.survey import Survey
-from datacheck.scan.feature import hashes_of
+from datacheck.scan.cells.feature import hashes_of
 from datacheck.sources.block import Column
 
 

@@ -13,8 +13,8 @@ import pyarrow as pa
 
 from datacheck.arrays import Array
 from datacheck.rules.declared import Field
-from datacheck.scan.feature import void_cells
-from datacheck.scan.text import hash_text
+from datacheck.scan.cells.feature import void_cells
+from datacheck.scan.cells.text import hash_text
 from datacheck.sources.block import Block, Column
 
 

@@ -12,8 +12,8 @@ from datacheck.rules.breach import Breach, Rule, described, shortened
 from datacheck.rules.cells import Cells
 from datacheck.rules.declared import INTERVALS, Field, builtin_name, is_cell_wise
 from datacheck.rules.frames import failing
-from datacheck.scan.feature import Feature
-from datacheck.scan.values import EXTREMES
+from datacheck.scan.cells.feature import Feature
+from datacheck.scan.cells.values import EXTREMES
 from datacheck.sources.block import Block
 
 NOT_NULLABLE = "not nullable"

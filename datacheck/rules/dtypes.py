@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from datacheck.arrays import Array
-from datacheck.scan.feature import Feature
+from datacheck.scan.cells.feature import Feature
 
 #: By the name of the type, which is all that the three libraries have in common.
 _FAMILIES = {

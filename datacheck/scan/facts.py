@@ -5,7 +5,7 @@ from math import isfinite
 import numpy as np
 
 from datacheck.report import FeatureFacts, SplitFacts
-from datacheck.scan.feature import Feature
+from datacheck.scan.cells.feature import Feature
 from datacheck.scan.runner import Scan
 from datacheck.scan.split import Split
 

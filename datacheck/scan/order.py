@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from datacheck.arrays import Array, kernel
-from datacheck.scan.samples import PROFILE
+from datacheck.scan.cells.samples import PROFILE
 from datacheck.scan.summary import Samples
 
 _CLASS_BITS = 16

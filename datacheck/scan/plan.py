@@ -14,7 +14,7 @@ from datacheck.arrays import Array
 from datacheck.errors import unknown
 from datacheck.model_facts import ModelFacts
 from datacheck.options import Options
-from datacheck.scan.samples import PROFILE, salt_of
+from datacheck.scan.cells.samples import PROFILE, salt_of
 from datacheck.sources.block import Column, Kind
 from datacheck.sources.parts import WEIGHT
 from datacheck.sources.source import Source

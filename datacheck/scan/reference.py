@@ -12,7 +12,7 @@ from math import prod
 import numpy as np
 
 from datacheck.arrays import Array
-from datacheck.scan.feature import void_cells
+from datacheck.scan.cells.feature import void_cells
 from datacheck.scan.plan import Plan
 from datacheck.sources.block import Block, Column
 

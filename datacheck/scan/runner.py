@@ -13,15 +13,15 @@ from datacheck.arrays import Array
 from datacheck.errors import unknown
 from datacheck.model_facts import ModelFacts
 from datacheck.options import Options
-from datacheck.scan.cluster import Cluster, require_files
+from datacheck.scan.exact.repeats import Repeats, confirmed_identifiers
 from datacheck.scan.heads import peek
-from datacheck.scan.joins import Keyed
 from datacheck.scan.plan import Plan
 from datacheck.scan.reference import Layout, Reference
-from datacheck.scan.repeats import Repeats, confirmed_identifiers
 from datacheck.scan.split import Split, join, revisit
 from datacheck.scan.summary import Measure, Summary
-from datacheck.scan.workers import Progress, Threads, Workers
+from datacheck.scan.work.cluster import Cluster, require_files
+from datacheck.scan.work.joins import Keyed
+from datacheck.scan.work.workers import Progress, Threads, Workers
 from datacheck.sources.block import Block
 from datacheck.sources.dataset import Dataset
 

@@ -13,11 +13,11 @@ import numpy as np
 
 from datacheck.arrays import Array
 from datacheck.errors import UsageError
-from datacheck.scan.joins import Keyed, Rekey
 from datacheck.scan.origins import Origins
 from datacheck.scan.summary import Samples
-from datacheck.scan.threads import Stream
-from datacheck.scan.workers import Held, Scanned, Workers
+from datacheck.scan.work.joins import Keyed, Rekey
+from datacheck.scan.work.threads import Stream
+from datacheck.scan.work.workers import Held, Scanned, Workers
 from datacheck.sources.block import Block
 from datacheck.sources.source import Damage, Shard
 

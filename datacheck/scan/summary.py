@@ -10,12 +10,12 @@ import numpy as np
 
 from datacheck.arrays import Array
 from datacheck.memory import releasing
-from datacheck.scan.feature import Feature
-from datacheck.scan.joins import Keyed
+from datacheck.scan.cells.feature import Feature
+from datacheck.scan.cells.samples import PROFILE
 from datacheck.scan.origins import Run
 from datacheck.scan.plan import Plan
 from datacheck.scan.reference import Reference
-from datacheck.scan.samples import PROFILE
+from datacheck.scan.work.joins import Keyed
 from datacheck.sources.block import Block, Column
 from datacheck.sources.source import Damage
 

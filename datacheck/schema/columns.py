@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from datacheck.scan.feature import Feature
-from datacheck.scan.values import EXTREMES
+from datacheck.scan.cells.feature import Feature
+from datacheck.scan.cells.values import EXTREMES
 from datacheck.schema.bounds import CEILINGS, Tails, most_missing
 from datacheck.wording import counted, literal
 

@@ -16,7 +16,7 @@ from datacheck.config import Config
 from datacheck.errors import UsageError
 from datacheck.options import Options
 from datacheck.reports.progress import progress_on_terminal
-from datacheck.scan.feature import Feature, void_cells
+from datacheck.scan.cells.feature import Feature, void_cells
 from datacheck.scan.plan import Plan
 from datacheck.scan.runner import Scan
 from datacheck.schema.bounds import Tails

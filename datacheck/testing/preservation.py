@@ -11,7 +11,7 @@ import numpy as np
 from datacheck.arrays import Array
 from datacheck.errors import UsageError
 from datacheck.options import Options
-from datacheck.scan.feature import hashes_of
+from datacheck.scan.cells.feature import hashes_of
 from datacheck.sources.live import is_live
 from datacheck.sources.parts import open_object
 from datacheck.sources.source import Damage, read_shard

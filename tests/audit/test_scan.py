@@ -4,7 +4,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from datacheck import audit
-from datacheck.scan.values import BINS, EXTREMES, Values
+from datacheck.scan.cells.values import BINS, EXTREMES, Values
 
 CELLS = st.lists(st.floats() | st.integers(-9, 9).map(float), min_size=1, max_size=60)
 

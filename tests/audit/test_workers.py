@@ -13,8 +13,8 @@ from distributed import Client
 
 from datacheck import UsageError, audit
 from datacheck.reports import json as json_report
-from datacheck.scan import cluster, joins
-from datacheck.scan.joins import Keyed
+from datacheck.scan.work import cluster, joins
+from datacheck.scan.work.joins import Keyed
 from tests.fields import photographs
 
 DASK = [sys.executable, "-m", "dask"]

@@ -4,7 +4,7 @@ import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 
 from datacheck import audit, radar
-from datacheck.scan import joins
+from datacheck.scan.work import joins
 from tests.fields import photographs, smooth
 from tests.findings import found, mended, only
 

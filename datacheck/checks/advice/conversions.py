@@ -11,9 +11,9 @@ import numpy as np
 
 from datacheck.arrays import Array
 from datacheck.checks.advice.mismatches import finite
-from datacheck.scan import two_sample
-from datacheck.scan.comparison import Pair
-from datacheck.scan.values import Values
+from datacheck.scan.cells.values import Values
+from datacheck.scan.distributions import two_sample
+from datacheck.scan.distributions.comparison import Pair
 
 _CHANCE = 1e-6
 _DECILES = np.linspace(0.1, 0.9, 9)

@@ -3,8 +3,8 @@
 import numpy as np
 
 from datacheck.checks.advice import dividing
-from datacheck.scan.feature import Feature
-from datacheck.scan.lanes import Lanes
+from datacheck.scan.cells.feature import Feature
+from datacheck.scan.distributions.lanes import Lanes
 from datacheck.scan.runner import Scan
 from datacheck.scan.split import Split
 from datacheck.wording import brief

@@ -10,11 +10,11 @@ import numpy as np
 from datacheck.arrays import Array
 from datacheck.checks import Skipped
 from datacheck.model_facts import Head, ModelFacts
-from datacheck.scan.feature import void_cells
+from datacheck.scan.cells.feature import void_cells
+from datacheck.scan.cells.tally import Tally
 from datacheck.scan.plan import Plan
 from datacheck.scan.runner import Scan
 from datacheck.scan.split import Split
-from datacheck.scan.tally import Tally
 from datacheck.sources.block import Block, Column
 from datacheck.sources.parts import WEIGHT
 

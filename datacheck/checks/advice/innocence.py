@@ -4,8 +4,8 @@ import numpy as np
 
 from datacheck.arrays import Array
 from datacheck.checks.advice.targets import group_likeness
-from datacheck.scan.feature import hashes_of
-from datacheck.scan.giveaways import Giveaways
+from datacheck.scan.cells.feature import hashes_of
+from datacheck.scan.labels.giveaways import Giveaways
 from datacheck.scan.runner import Scan
 from datacheck.scan.split import Split
 from datacheck.sources.block import Column

@@ -5,8 +5,8 @@ from itertools import permutations
 import numpy as np
 
 from datacheck.arrays import Array
-from datacheck.scan import two_sample
-from datacheck.scan.comparison import Pair
+from datacheck.scan.distributions import two_sample
+from datacheck.scan.distributions.comparison import Pair
 
 _CHANCE = 1e-6
 _MOST_MOVED = 256

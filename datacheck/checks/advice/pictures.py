@@ -6,7 +6,7 @@ import numpy as np
 
 from datacheck.arrays import Array
 from datacheck.findings import Picture
-from datacheck.scan.feature import Feature
+from datacheck.scan.cells.feature import Feature
 from datacheck.scan.split import Split
 
 _SIDE = 256

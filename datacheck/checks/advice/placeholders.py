@@ -9,7 +9,7 @@ import numpy as np
 
 from datacheck.arrays import Array
 from datacheck.findings import Severity
-from datacheck.scan.values import EXTREMES
+from datacheck.scan.cells.values import EXTREMES
 
 _NETCDF_FILL = 9.969209968386869e36
 _FLOAT_LIMITS = (3.4028234663852886e38, 1.7976931348623157e308)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from datacheck.scan.feature import Feature
+from datacheck.scan.cells.feature import Feature
 from datacheck.scan.runner import Scan
 from datacheck.scan.split import Split
 

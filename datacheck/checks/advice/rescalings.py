@@ -8,9 +8,9 @@ import numpy as np
 from datacheck.checks.advice import conversions, orders
 from datacheck.checks.advice.conversions import Conversion
 from datacheck.checks.advice.mismatches import Mismatch, held
-from datacheck.scan.comparison import Comparison, Pair
-from datacheck.scan.feature import Feature
-from datacheck.scan.lanes import Lanes, has_columns
+from datacheck.scan.cells.feature import Feature
+from datacheck.scan.distributions.comparison import Comparison, Pair
+from datacheck.scan.distributions.lanes import Lanes, has_columns
 from datacheck.scan.split import Split
 from datacheck.wording import brief, listed
 

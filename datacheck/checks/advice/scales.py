@@ -7,8 +7,8 @@ import numpy as np
 
 from datacheck.checks.advice import code, dividing
 from datacheck.model_facts import ModelFacts, input_of
-from datacheck.scan.feature import Feature
-from datacheck.scan.lanes import Lanes, has_columns
+from datacheck.scan.cells.feature import Feature
+from datacheck.scan.distributions.lanes import Lanes, has_columns
 from datacheck.scan.runner import Scan
 from datacheck.scan.split import Split
 from datacheck.wording import brief, listed

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from datacheck.checks.advice import code, dividing
 from datacheck.checks.advice.mismatches import Mismatch, held
-from datacheck.scan.feature import Feature
+from datacheck.scan.cells.feature import Feature
 from datacheck.scan.runner import Scan
 from datacheck.scan.split import Split
 from datacheck.wording import listed

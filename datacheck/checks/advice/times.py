@@ -6,7 +6,7 @@ import numpy as np
 
 from datacheck.arrays import Array
 from datacheck.checks import Skipped
-from datacheck.scan.feature import hashes_of
+from datacheck.scan.cells.feature import hashes_of
 from datacheck.scan.reference import numbers_of
 from datacheck.sources.block import Block, Column
 

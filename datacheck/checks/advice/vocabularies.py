@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from datacheck.checks.advice.mismatches import Mismatch, held
-from datacheck.scan.feature import Feature
+from datacheck.scan.cells.feature import Feature
+from datacheck.scan.cells.values import EXTREMES
 from datacheck.scan.runner import Scan
 from datacheck.scan.split import Split
-from datacheck.scan.values import EXTREMES
 from datacheck.sources.formats.images import class_depth
 from datacheck.wording import brief, listed
 

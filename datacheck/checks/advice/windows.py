@@ -6,8 +6,8 @@ import numpy as np
 
 from datacheck.arrays import Array
 from datacheck.checks.advice import dividing
-from datacheck.scan.grid import Grid
 from datacheck.scan.runner import Scan
+from datacheck.scan.windows.grid import Grid
 from datacheck.wording import counted, listed
 
 _MOST_RANGES = 8

@@ -6,9 +6,9 @@ from collections.abc import Mapping
 import numpy as np
 
 from datacheck.arrays import Array
-from datacheck.scan.lanes import Lanes
+from datacheck.scan.cells.values import Values
+from datacheck.scan.distributions.lanes import Lanes
 from datacheck.scan.reference import Reference
-from datacheck.scan.values import Values
 
 _LEAST_ZEROS, _LEAST_OTHERS = 3, 50
 #: With more zeros than this, zero is a usual value, as it is for a capital loss.

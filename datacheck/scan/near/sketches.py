@@ -11,7 +11,7 @@ from math import ceil, prod, sqrt
 import numpy as np
 
 from datacheck.arrays import Array, frozen, kernel
-from datacheck.scan.feature import hashes_of
+from datacheck.scan.cells.feature import hashes_of
 from datacheck.scan.near.spelling import letter_hashes
 from datacheck.scan.near.thumbnails import WIDTH, thumbnails, unit
 from datacheck.scan.plan import Plan, Trait

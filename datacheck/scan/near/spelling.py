@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 
 from datacheck.arrays import Array, frozen, kernel
-from datacheck.scan.samples import mix
+from datacheck.scan.cells.samples import mix
 from datacheck.sources.block import Column
 
 _ASCII, _PLANE = 128, 1 << 16

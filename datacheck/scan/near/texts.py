@@ -5,12 +5,12 @@ from collections.abc import Mapping
 import numpy as np
 
 from datacheck.arrays import Array
-from datacheck.scan.feature import hashes_of
-from datacheck.scan.joins import Keyed
+from datacheck.scan.cells.feature import hashes_of
 from datacheck.scan.near.matches import Matches, Sides, read_again
 from datacheck.scan.near.sketches import Recipe
 from datacheck.scan.near.spelling import is_respelt, letters
 from datacheck.scan.runner import Scan
+from datacheck.scan.work.joins import Keyed
 from datacheck.sources.block import Block
 
 #: Fewer letters recur by chance, and a text of more hardly does.

@@ -10,7 +10,7 @@ from operator import iadd
 import numpy as np
 
 from datacheck.arrays import Array
-from datacheck.scan.blank import changes, plain_limit
+from datacheck.scan.exact.blank import changes, plain_limit
 from datacheck.scan.plan import Plan
 from datacheck.sources.block import Column
 

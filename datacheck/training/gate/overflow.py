@@ -11,7 +11,7 @@ from datacheck.findings import Finding
 from datacheck.model_facts import ModelFacts, input_of
 from datacheck.options import Options
 from datacheck.report import Report
-from datacheck.scan.tally import Tally
+from datacheck.scan.cells.tally import Tally
 from datacheck.sources.block import Block
 from datacheck.sources.dataset import Dataset
 from datacheck.sources.source import Shard, read_shard

@@ -10,10 +10,10 @@ from zlib import crc32
 import numpy as np
 
 from datacheck.arrays import Array
-from datacheck.scan.examples import laid_out
-from datacheck.scan.giveaways import Places, standardised
+from datacheck.scan.labels.examples import laid_out
+from datacheck.scan.labels.giveaways import Places, standardised
+from datacheck.scan.labels.probe import Probe
 from datacheck.scan.plan import Plan
-from datacheck.scan.probe import Probe
 from datacheck.scan.reference import Layout, numbers_of
 from datacheck.sources.block import Block, Column
 

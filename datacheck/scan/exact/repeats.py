@@ -9,11 +9,11 @@ from functools import cache, partial
 import numpy as np
 
 from datacheck.arrays import Array
-from datacheck.scan.chance import Chance, beyond_chance, is_unlikely
-from datacheck.scan.joins import Keyed
+from datacheck.scan.exact.chance import Chance, beyond_chance, is_unlikely
 from datacheck.scan.plan import Plan
 from datacheck.scan.split import Split, join, revisit, within
 from datacheck.scan.summary import FINGERPRINTS
+from datacheck.scan.work.joins import Keyed
 
 #: An identifier is distinct in at least this share of the distinct rows.
 _IDENTIFYING = 0.99

@@ -10,7 +10,7 @@ from typing import IO
 import numpy as np
 
 from datacheck.errors import UsageError
-from datacheck.scan.joins import Keyed
+from datacheck.scan.work.joins import Keyed
 
 
 class Store:

@@ -10,8 +10,8 @@ from math import log2
 import numpy as np
 
 from datacheck.arrays import Array
-from datacheck.scan.chance import BITS_PER_LETTER
-from datacheck.scan.repeats import Repeats
+from datacheck.scan.exact.chance import BITS_PER_LETTER
+from datacheck.scan.exact.repeats import Repeats
 from datacheck.scan.runner import Scan
 from datacheck.sources.block import Block
 

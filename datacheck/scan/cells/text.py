@@ -12,7 +12,7 @@ from numba import types
 from numba.extending import intrinsic
 
 from datacheck.arrays import Array, frozen, kernel
-from datacheck.scan.samples import PROFILE, mix
+from datacheck.scan.cells.samples import PROFILE, mix
 from datacheck.sources.block import MISSING_SPELLINGS, Column
 
 #: With more distinct values than this, text is not counted by category.

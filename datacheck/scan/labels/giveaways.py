@@ -12,7 +12,7 @@ from functools import cached_property
 import numpy as np
 
 from datacheck.arrays import Array
-from datacheck.scan.examples import Examples, class_marks, label_ranks, variety
+from datacheck.scan.labels.examples import Examples, class_marks, label_ranks, variety
 from datacheck.scan.plan import Plan
 from datacheck.scan.reference import Layout
 from datacheck.scan.split import Split

@@ -9,11 +9,18 @@ from functools import cached_property
 import numpy as np
 
 from datacheck.arrays import Array
-from datacheck.scan.clues import Clues
-from datacheck.scan.examples import Examples, class_marks, is_thin, label_ranks, stratified, variety
-from datacheck.scan.giveaways import LEAST_VARIETY, Giveaways, standardised
-from datacheck.scan.probe import STRONG, Probe, accord_by_key
-from datacheck.scan.samples import PROFILE
+from datacheck.scan.cells.samples import PROFILE
+from datacheck.scan.labels.clues import Clues
+from datacheck.scan.labels.examples import (
+    Examples,
+    class_marks,
+    is_thin,
+    label_ranks,
+    stratified,
+    variety,
+)
+from datacheck.scan.labels.giveaways import LEAST_VARIETY, Giveaways, standardised
+from datacheck.scan.labels.probe import STRONG, Probe, accord_by_key
 from datacheck.scan.split import Split
 
 _OFFSETS = (0, 1, -1, 2, -2, 3, -3)

@@ -15,10 +15,10 @@ from typing import Any, TypeVar
 
 from datacheck import __version__
 from datacheck.errors import UsageError
-from datacheck.scan.joins import Keyed, Rekey, deal, meet, partition_count
 from datacheck.scan.summary import Measure, Summary
-from datacheck.scan.threads import Stream
-from datacheck.scan.workers import Held, Progress, Scanned
+from datacheck.scan.work.joins import Keyed, Rekey, deal, meet, partition_count
+from datacheck.scan.work.threads import Stream
+from datacheck.scan.work.workers import Held, Progress, Scanned
 from datacheck.sources.dataset import Dataset
 from datacheck.sources.live.code import is_users
 from datacheck.sources.source import Shard, read_shard

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
 
 from datacheck.options import Options
-from datacheck.scan.joins import Keyed, Rekey, deal, meet, partition_count
-from datacheck.scan.store import Store
 from datacheck.scan.summary import Measure, Summary
-from datacheck.scan.threads import Stream, map_shards
+from datacheck.scan.work.joins import Keyed, Rekey, deal, meet, partition_count
+from datacheck.scan.work.store import Store
+from datacheck.scan.work.threads import Stream, map_shards
 from datacheck.sources.block import Block
 from datacheck.sources.source import Shard
 

@@ -6,9 +6,9 @@ from itertools import islice
 import numpy as np
 
 from datacheck.arrays import Array
-from datacheck.scan.examples import class_marks, label_ranks
-from datacheck.scan.feature import Feature
-from datacheck.scan.giveaways import standardised
+from datacheck.scan.cells.feature import Feature
+from datacheck.scan.labels.examples import class_marks, label_ranks
+from datacheck.scan.labels.giveaways import standardised
 from datacheck.scan.plan import Plan
 from datacheck.scan.split import Split
 

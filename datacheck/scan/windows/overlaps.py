@@ -14,10 +14,10 @@ from math import prod
 import numpy as np
 
 from datacheck.arrays import Array
-from datacheck.scan.anchors import candidates, contents
-from datacheck.scan.digests import digests_of, price_of
-from datacheck.scan.grid import Grid
 from datacheck.scan.runner import Scan
+from datacheck.scan.windows.anchors import candidates, contents
+from datacheck.scan.windows.digests import digests_of, price_of
+from datacheck.scan.windows.grid import Grid
 from datacheck.sources.block import Block
 
 _MOST_TRIES, _MOST_DRAWN, _DRAWN_CELLS = 4, 128, 1 << 20

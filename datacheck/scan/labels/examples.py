@@ -9,9 +9,9 @@ from functools import partial
 import numpy as np
 
 from datacheck.arrays import Array
-from datacheck.scan.feature import hashes_of
+from datacheck.scan.cells.feature import hashes_of
+from datacheck.scan.cells.samples import PROFILE
 from datacheck.scan.reference import Layout
-from datacheck.scan.samples import PROFILE
 from datacheck.scan.split import Split
 from datacheck.sources.block import Block
 

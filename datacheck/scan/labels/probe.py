@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from datacheck.arrays import Array
-from datacheck.scan.giveaways import standardised
+from datacheck.scan.labels.giveaways import standardised
 
 #: A strength, in deviations of what permuted labels give, that leaves no doubt.
 STRONG = 10.0

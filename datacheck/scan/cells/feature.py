@@ -8,10 +8,10 @@ from math import prod
 import numpy as np
 
 from datacheck.arrays import Array
-from datacheck.scan.samples import PROFILE, fold_scalars, fold_tensors, seal
-from datacheck.scan.tally import Tally
-from datacheck.scan.text import Categories, hash_text, profile_text
-from datacheck.scan.values import Values
+from datacheck.scan.cells.samples import PROFILE, fold_scalars, fold_tensors, seal
+from datacheck.scan.cells.tally import Tally
+from datacheck.scan.cells.text import Categories, hash_text, profile_text
+from datacheck.scan.cells.values import Values
 from datacheck.sources.block import Column, Kind
 
 #: Cells are widened to float64 a piece at a time, so that every later loop finds them in cache,

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from datacheck.arrays import Array, kernel
-from datacheck.scan.values import REORDER
+from datacheck.scan.cells.values import REORDER
 
 #: Numbers in a profile. A tensor gives the mean of each quarter, a scalar goes into all four.
 PROFILE = 4

@@ -13,9 +13,9 @@ from typing import Any
 import numpy as np
 
 from datacheck.arrays import Array, kernel
-from datacheck.scan.grid import Grid
-from datacheck.scan.joins import Keyed
-from datacheck.scan.samples import mix
+from datacheck.scan.cells.samples import mix
+from datacheck.scan.windows.grid import Grid
+from datacheck.scan.work.joins import Keyed
 from datacheck.sources.block import Block
 
 ANCHORS = 10

@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from datacheck.arrays import Array
-from datacheck.scan.examples import class_marks, laid_out
-from datacheck.scan.feature import hashes_of
-from datacheck.scan.giveaways import Giveaways
+from datacheck.scan.cells.feature import hashes_of
+from datacheck.scan.labels.examples import class_marks, laid_out
+from datacheck.scan.labels.giveaways import Giveaways
 from datacheck.scan.plan import Plan
 from datacheck.scan.reference import Layout
 from datacheck.sources.block import Block, Column

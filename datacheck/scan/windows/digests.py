@@ -5,9 +5,9 @@ from functools import lru_cache
 import numpy as np
 
 from datacheck.arrays import Array, kernel
-from datacheck.scan.anchors import hash_cell
-from datacheck.scan.grid import Grid
-from datacheck.scan.samples import mix
+from datacheck.scan.cells.samples import mix
+from datacheck.scan.windows.anchors import hash_cell
+from datacheck.scan.windows.grid import Grid
 
 _PRICED_CHANGES = 1 << 15
 _THREE = np.uint32(3)

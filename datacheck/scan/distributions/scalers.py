@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from datacheck.arrays import Array
-from datacheck.scan.lanes import Lanes
+from datacheck.scan.distributions.lanes import Lanes
 
 #: In standard errors. Data that is merely near the standard scale misses it by about one.
 _EXACT, _CLEARLY_OFF, _LOG_CHANCE = 0.05, 10.0, np.log(1e-5)

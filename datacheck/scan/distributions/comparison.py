@@ -11,8 +11,8 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from datacheck.arrays import Array
-from datacheck.scan.feature import Feature
-from datacheck.scan.lanes import Lanes, has_columns
+from datacheck.scan.cells.feature import Feature
+from datacheck.scan.distributions.lanes import Lanes, has_columns
 from datacheck.scan.reference import numbers_of
 from datacheck.scan.runner import Scan
 from datacheck.scan.split import Split

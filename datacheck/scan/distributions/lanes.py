@@ -9,8 +9,8 @@ from math import prod
 import numpy as np
 
 from datacheck.arrays import Array
-from datacheck.scan.feature import Feature
-from datacheck.scan.values import LANE, Values
+from datacheck.scan.cells.feature import Feature
+from datacheck.scan.cells.values import LANE, Values
 
 
 def has_columns(feature: Feature) -> bool:

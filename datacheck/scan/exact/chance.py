@@ -7,8 +7,8 @@ from collections.abc import Iterable
 import numpy as np
 
 from datacheck.arrays import Array, kernel
-from datacheck.scan.blank import changes, distinct, nearly_blank, plain_limit
-from datacheck.scan.feature import hashes_of
+from datacheck.scan.cells.feature import hashes_of
+from datacheck.scan.exact.blank import changes, distinct, nearly_blank, plain_limit
 from datacheck.scan.plan import Plan
 from datacheck.scan.reference import Layout, numbers_of
 from datacheck.sources.block import Block, Column

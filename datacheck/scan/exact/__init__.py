@@ -1,0 +1,1 @@
+"""Samples that recur exactly, and whether chance explains them."""

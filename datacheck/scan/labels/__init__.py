@@ -1,0 +1,1 @@
+"""What the inputs say about the labels."""

@@ -1,0 +1,1 @@
+"""Samples that are overlapping windows of something larger."""
