@@ -167,7 +167,7 @@ def _run(
             result, found = _run(name, check, plain, waivers)
             if result.status == "failed" or (not has_failed and (found or not findings)):
                 return result, [replace(each, cause=f"{each.cause} {_UPSTREAM}") for each in found]
-        if not findings or ((skipped.required or isinstance(skipped, Hidden)) and not has_failed):
+        if not has_failed:  # What it warned of before it stopped does not make it a pass.
             is_required = skipped.required or name in scan.options.select
             return CheckResult("skipped", str(skipped), is_required), findings
     except UsageError:

@@ -64,8 +64,6 @@ def _outcome(report: Report, name: str, summary: str) -> Outcome:
     result, findings = report.checks[name], [f for f in report.findings if f.check == name]
     if result.is_unfinished:
         return Outcome("failed", printable(f"{name} could not run: {result.reason}"), summary)
-    if result.status == "skipped":
-        return Outcome("skipped", printable(result.reason or ""), summary)
     text = terminal.render_findings(findings)
     if result.status == "failed":
         # pytest's short summary shows the first line.
@@ -73,4 +71,6 @@ def _outcome(report: Report, name: str, summary: str) -> Outcome:
         return Outcome("failed", f"{headline}\n\n{text}", summary)
     if reasons := dict.fromkeys(each.waived for each in findings if each.waived):
         return Outcome("xfailed", printable(f"waived: {listed(reasons)}"), summary)
+    if result.status == "skipped":
+        return Outcome("skipped", printable(result.reason or ""), summary)
     return Outcome("passed", text, summary)

@@ -86,20 +86,44 @@ def test_raise_for_errors(faulty):
     assert not pickle.loads(pickle.dumps(caught.value)).report.passed
 
 
-def test_a_check_from_an_entry_point(rng, monkeypatch, request):
+@pytest.fixture
+def install(monkeypatch):
+    def install(name, **members):
+        entry = SimpleNamespace(name=name, load=lambda: SimpleNamespace(**members))
+        monkeypatch.setattr(checks, "entry_points", lambda group: [entry])
+        checks.catalogue.cache_clear()
+
+    yield install
+    checks.catalogue.cache_clear()
+
+
+@pytest.mark.parametrize(("severity", "status"), [("warning", "skipped"), ("error", "failed")])
+def test_a_check_that_stops_half_way_has_not_passed(install, severity, status):
+    def judge(scan):
+        yield Finding(
+            severity=severity, split="data", count=1, total=9, message="", cause="", fix=""
+        )
+        raise checks.Skipped("the rest is ragged")
+
+    install("half-way", judge=judge)
+
+    report = audit(np.arange(9.0))
+
+    assert report.checks["half-way"].status == status
+    assert [finding.check for finding in report.findings] == ["half-way"]
+    assert ("ragged" in repr(report)) == (status == "skipped")
+
+
+def test_a_check_from_an_entry_point(install):
     def judge(scan):
         negative = sum(scan.training.measured("no-negatives"))
         yield Finding(
             severity="error", split="data", count=negative, total=9, message="", cause="", fix=""
         )
 
-    check = SimpleNamespace(
-        judge=judge, measure=lambda block, plan: (block.columns["x"].values < 0).sum()
+    install(
+        "no-negatives", judge=judge, measure=lambda block, _: (block.columns["x"].values < 0).sum()
     )
-    entry = SimpleNamespace(name="no-negatives", load=lambda: check)
-    monkeypatch.setattr(checks, "entry_points", lambda group: [entry])
-    checks.catalogue.cache_clear()
-    request.addfinalizer(checks.catalogue.cache_clear)
 
     [finding] = audit(np.arange(9.0) - 4).findings
 

@@ -1,11 +1,13 @@
 """The findings are the same in memory, spilled to disk, and on a cluster."""
 
+import gc
 import json
 import socket
 import subprocess
 import sys
 import tempfile
 
+import distributed
 import numpy as np
 import pandas as pd
 import pytest
@@ -138,6 +140,22 @@ def test_a_cluster_finds_the_same_in_real_files(real_data, scheduler, name):
     path = real_data / name
 
     assert outcome(audit(path, scheduler=scheduler)) == outcome(audit(path))
+
+
+def test_an_audit_that_fails_leaves_no_connection(faulty, scheduler, monkeypatch):
+    clients, connect = [], distributed.Client
+
+    def noted(*arguments, **options):
+        clients.append(connect(*arguments, **options))
+        return clients[-1]
+
+    monkeypatch.setattr(distributed, "Client", noted)
+
+    with pytest.raises(UsageError, match="absent"):
+        audit(faulty / "table", scheduler=scheduler, drop="absent")
+    gc.collect()
+
+    assert [client.status for client in clients] == ["closed"]
 
 
 def test_a_worker_is_killed_part_way(faulty, scheduler, tmp_path, monkeypatch):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import pickle
 import sys
+import weakref
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import CancelledError
@@ -49,11 +50,9 @@ class Cluster:
             self._client: Any = distributed.Client(address, timeout=_PATIENCE, set_as_default=False)
         except (OSError, ValueError):
             raise UsageError(f"no Dask scheduler answers at {address}") from None
-        try:
-            self._require_fit_workers([source.files[0].path for source in sources])
-        except BaseException:
-            self.close()
-            raise
+        # The connection also ends with this object, as when an audit raises.
+        self._close = weakref.finalize(self, self._client.close)
+        self._require_fit_workers([source.files[0].path for source in sources])
 
     def scan(
         self,
@@ -123,7 +122,7 @@ class Cluster:
             return list(self._client.gather(met))
 
     def close(self) -> None:
-        self._client.close()
+        self._close()
 
     def _submit(self, function: Callable[..., Any], *arguments: Any) -> Any:
         # A pure task would be served from the cluster's memory after its file had changed.
