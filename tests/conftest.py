@@ -44,14 +44,6 @@ def command(capsys, tmp_path, monkeypatch):
     return run
 
 
-@pytest.hookimpl(wrapper=True)
-def pytest_make_collect_report():
-    """`training` comes first: its conftest must divide the CPU before TensorFlow does any work."""
-    report = yield
-    report.result.sort(key=lambda node: node.name != "training")
-    return report
-
-
 @pytest.fixture(autouse=True)
 def seeded_frameworks():
     """A shuffle that names no seed is the same in every run, whichever tests came before."""

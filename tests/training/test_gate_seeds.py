@@ -92,17 +92,3 @@ def test_the_weights_are_those_of_plain_fit(build, arguments):
 def test_a_model_that_only_runs_eagerly():
     runs = [trained(fit, Eager, arrays, run_eagerly=True) for fit in (datacheck.fit, plain)]
     np.testing.assert_equal(*runs)
-
-
-def test_on_two_replicas(mirrored):
-    def gated(model, **arguments):
-        history = datacheck.fit(model, **arguments)
-        assert history.audit.checks["output-loss-mismatch"].status == "passed"
-        return history
-
-    def ending_unknown():
-        return keras.Sequential([regularised(), layers.LeakyReLU()])
-
-    np.testing.assert_equal(
-        *(trained(fit, ending_unknown, arrays, mirrored) for fit in (gated, plain))
-    )

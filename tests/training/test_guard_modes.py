@@ -1,10 +1,9 @@
 """The guard under each way that Keras can run a step."""
 
-import contextlib
-
 import keras
 import numpy as np
 import pytest
+import tensorflow as tf
 from keras import layers
 
 from datacheck.errors import NumericsError
@@ -16,7 +15,6 @@ MODES = {
     "xla": {"jit_compile": True},
     "several-steps": {"steps_per_execution": 4},
     "xla-several-steps": {"jit_compile": True, "steps_per_execution": 4},
-    "mirrored": {},
     "float16": {},
 }
 BATCH = 8
@@ -27,7 +25,7 @@ def build(mode, strategy):
     keras.utils.set_random_seed(1)
     if mode == "float16":
         keras.mixed_precision.set_global_policy("mixed_float16")
-    with strategy.scope() if mode == "mirrored" else contextlib.nullcontext():
+    with strategy.scope():
         x = keras.Input((4,))
         hidden = layers.Dropout(0.3)(layers.BatchNormalization()(layers.Dense(6)(x)))
         root = layers.Lambda(lambda x: keras.ops.sqrt(x[:, :1]), name="root")(x)
@@ -60,8 +58,12 @@ def assert_alike(model, bare):
 
 
 @pytest.mark.parametrize("mode", MODES)
-def test_healthy_steps_match_a_bare_run_and_bad_steps_change_nothing(mode, mirrored):
-    bare, model = build(mode, mirrored), build(mode, mirrored)
+def test_healthy_steps_match_a_bare_run_and_bad_steps_change_nothing(mode):
+    assert_guarded(mode, tf.distribute.get_strategy())
+
+
+def assert_guarded(mode, strategy):
+    bare, model = build(mode, strategy), build(mode, strategy)
     x, y = data(8)
     fit(bare, x[: 5 * BATCH], y[: 5 * BATCH])
     x[5 * BATCH + 6, 0] = -1

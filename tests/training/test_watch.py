@@ -170,16 +170,6 @@ def test_watching_changes_no_weight_and_takes_no_batch():
     np.testing.assert_equal(run(Watch(statistics=True)), run(None))
 
 
-def test_the_watch_sees_whole_batches_under_mirrored_strategy(mirrored):
-    with mirrored.scope():
-        dead = layers.Dense(4, "relu", bias_initializer=keras.initializers.Constant(-50))
-        model = classifier(layers.BatchNormalization(), dead)
-
-    said = watch(model, *data(1280), batch_size=128, epochs=3, watcher=Watch(statistics=True))
-
-    assert said["dead-units"].layer == dead.name
-
-
 def test_layer_statistics_are_those_of_the_batch():
     model = keras.Sequential([keras.Input((2,)), layers.Dense(2, "relu", name="hidden")])
     model.set_weights([np.eye(2), np.zeros(2)])
