@@ -203,23 +203,29 @@ def _fix(
         return filling.without(scan, split, name, bad)
     if dividing.is_column(scan, split, name):
         df, names = dividing.table(scan, split), [n for n in alike if n in split.features]
+        usual = f"{dividing.table(scan, filling.lender(scan, split, names))}[name]"
         return (
             f"""for name in {code.columns(names, '{}.select_dtypes("number")', df)}:\n"""
-            f"    bad = {df}[name].isin(np.array({values}, {df}[name].to_numpy().dtype))\n"
-            f'    median = {df}[name][~bad].quantile(0.5, "lower")\n'
-            f"    {df}[name] = {df}[name].mask(bad, median)"
+            f"    fills = np.array({values}, {df}[name].to_numpy().dtype)\n"
+            f'    median = {usual}[~{usual}.isin(fills)].quantile(0.5, "lower")\n'
+            f"    {df}[name] = {df}[name].mask({df}[name].isin(fills), median)"
         )
     array = dividing.own(scan, split, name)
     advice = "# Keep masks with np.ma.stack, and fill them before saving. To mend this copy:\n"
-    bad = f"np.isin({array}, np.array({values}, {array}[0].dtype))"
     if None in feature.shape:
         bad = f"np.ma.masked_where(np.isin({{0}}, np.array({values}, {{0}}.dtype)), {{0}})"
         return advice + filling.filled(scan, split, name, bad, "0")
-    if zero_columns:
-        bad += f"\nbad &= ({array} != 0) | np.isin(range({feature.shape[-1]}), {zero_columns})"
-    typical = f"np.median(np.asarray({array})[~bad]) if not bad.all() else 0"
+
+    def flags(of: str) -> str:
+        bad = f"bad = np.isin({of}, np.array({values}, {of}[0].dtype))"
+        if zero_columns:
+            bad += f"\nbad &= ({of} != 0) | np.isin(range({feature.shape[-1]}), {zero_columns})"
+        return bad
+
+    usual = dividing.own(scan, filling.lender(scan, split, [name]), name)
+    typical = f"np.nanmedian(np.asarray({usual})[~bad]) if not bad.all() else 0"
     if len(feature.values.lanes) > 1:
-        typical = filling.medians(f"np.ma.array({array}, mask=bad)", feature)
-    return (
-        f"{'' if zero_columns else advice}bad = {bad}\n{array} = np.where(bad, {typical}, {array})"
-    )
+        typical = filling.medians(f"np.ma.array({usual}, mask=bad)", feature)
+    lines = [flags(usual), f"median = {typical}", *[flags(array)] * (usual != array)]
+    lines.append(f"{array} = np.where(bad, median, {array})")
+    return ("" if zero_columns else advice) + "\n".join(lines)

@@ -143,7 +143,7 @@ def _fix(scan: Scan, split: Split, case: Case, names: list[str]) -> str:
         drops = (f'{each} = {each}.drop(columns=empty, errors="ignore")' for each in tables)
         return "\n".join([f"empty = {columns}", *drops])
     if case == "number":
-        usual = dividing.table(scan, split if scan.plan.unshared & {*names} else scan.training)
+        usual = dividing.table(scan, filling.lender(scan, split, names))
         return (
             "# Fill the gaps, or declare them with --nullable if your pipeline does.\n"
             f"for name in {columns}:\n"

@@ -49,7 +49,7 @@ def judge(scan: Scan) -> Iterator[Finding]:
             + (f"; a mask hides {hidden:,} of them" if hidden else ""),
             where=place(split, samples[0], tally.first_cell),
             cause=_cause(feature, hidden),
-            fix=_table_fix(dividing.table(scan, split), columns[split])
+            fix=_table_fix(scan, split, columns[split])
             if name in columns[split]
             else _fix(scan, split, name, feature),
             evidence=maps.of(split, name, samples[0], lambda x: ~np.isfinite(np.ma.getdata(x))),
@@ -75,9 +75,11 @@ def _fix(scan: Scan, split: Split, name: str, feature: Feature) -> str:
     return f"{advice}\n{filling.filled(scan, split, name, 'np.ma.masked_invalid({})')}"
 
 
-def _table_fix(df: str, names: list[str]) -> str:
+def _table_fix(scan: Scan, split: Split, names: list[str]) -> str:
+    df = dividing.table(scan, split)
+    usual = f"{dividing.table(scan, filling.lender(scan, split, names))}[name]"
     return (
         f"""for name in {code.columns(names, '{}.select_dtypes("float")', df)}:\n"""
-        f"    bad = np.isinf({df}[name])\n"
-        f"    {df}[name] = {df}[name].mask(bad, {df}[name][~bad].median())"
+        f"    median = {usual}[~np.isinf({usual})].median()\n"
+        f"    {df}[name] = {df}[name].mask(np.isinf({df}[name]), median)"
     )

@@ -237,3 +237,21 @@ def test_columns_of_whole_numbers_and_flags_stay_so(rng):
 
     assert after.dtypes.equals(df.dtypes)
     assert datacheck.audit(after).findings == []
+
+
+@pytest.mark.parametrize("columns", [1, 3])
+@pytest.mark.parametrize("as_table", [False, True])
+@pytest.mark.parametrize(("check", "bad"), [("fill-values", -9999), ("non-finite", np.inf)])
+def test_evaluation_data_is_filled_from_training_alone(rng, check, bad, as_table, columns):
+    centres = 50 * np.arange(1, columns + 1)
+    train, test = rng.normal(centres, 1, (400, columns)), rng.normal(centres + 5, 1, (200, columns))
+    train[:5, 0] = test[:10, 0] = bad
+    if as_table:
+        train, test = pd.DataFrame(train), pd.DataFrame(test)
+    report = datacheck.audit(train=train, test=test)
+    [finding] = [each for each in found(report, check) if each.split == "test"]
+
+    scope = mended(finding, train=train, test=test, x_train=train, x_test=test)
+
+    filled = np.asarray(scope["test" if as_table else "x_test"])[:10, 0]
+    assert filled == pytest.approx(50, abs=0.5)

@@ -13,20 +13,32 @@ from datacheck.wording import brief
 def filled(scan: Scan, split: Split, name: str, masked: str, value: str | None = None) -> str:
     """`masked` turns the array in its braces into one whose bad cells are masked."""
     array, feature = dividing.own(scan, split, name), split.features[name]
-    usual = scan.training.features.get(name, feature)
-    usual = usual if usual.values.count else feature
+    source = lender(scan, split, [name])
+    usual = source.features[name]
     if None in feature.shape:
         each = f"np.ma.filled({masked.format('each')}, {value or _typical(usual)})"
         return f"{array} = [{each} for each in {array}]"
     if value is None and differs_by_lane(usual):
-        return f"bad = {masked.format(array)}\n{array} = bad.filled({medians('bad', feature)})"
+        typical = medians(dividing.own(scan, source, name), feature)
+        return f"median = {typical}\n{array} = {masked.format(array)}.filled(median)"
     return f"{array} = np.ma.filled({masked.format(array)}, {value or _typical(usual)})"
 
 
-def medians(masked: str, feature: Feature) -> str:
-    """An expression for the median of each column or channel of a masked array."""
+def lender(scan: Scan, split: Split, names: list[str]) -> Split:
+    """Whose typical values fill these features. An evaluation split's own would be a leak."""
+    usual, own = scan.training.features, split.features
+    can_lend = all(
+        name in usual and usual[name].values.count and usual[name].shape == own[name].shape
+        for name in names
+    )
+    return scan.training if can_lend else split
+
+
+def medians(array: str, feature: Feature) -> str:
+    """An expression for the median of each column or channel of an array, masked or not."""
     axes = tuple(range(len(feature.shape)))
-    return f"np.ma.filled(np.ma.median({masked}, axis={axes if len(axes) > 1 else 0}), 0)"
+    axis = axes if len(axes) > 1 else 0
+    return f"np.ma.filled(np.ma.median(np.ma.masked_invalid({array}), {axis}), 0)"
 
 
 def differs_by_lane(feature: Feature) -> bool:
