@@ -4,10 +4,12 @@
 the file in silence. Arrays of unequal length mean that inputs and labels may be out of step.
 
 **What it finds.** Wrong checksums, truncated files, images that do not decode, rows with the wrong
-number of fields, a word in a column of numbers, more inputs than labels, and an empty split.
-Everything that can still be read is audited. `count` is the least number of samples lost.
+number of fields, a word in a column of numbers, records that `tf.io.parse_example` refuses or
+misreads, more inputs than labels, and an empty split. Everything that can still be read is audited.
+`count` is the least number of samples lost.
 
-**When to waive it.** Seldom: only if your loader skips exactly the same records.
+**When to waive it.** Seldom: only if your loader skips exactly the same records, or
+does not parse them with TensorFlow.
 """
 
 from collections.abc import Iterator
@@ -33,9 +35,10 @@ def judge(scan: Scan) -> Iterator[Finding]:
 
 
 def _damaged(split: Split, found: list[Damage]) -> Finding:
-    first, lost = found[0], sum(max(1, damage.records) for damage in found)
+    first, lost = found[0], sum(max(1, damage.records, damage.unfit) for damage in found)
+    faults = sum(max(1, damage.unfit) for damage in found)
     where = ", ".join(filter(None, [first.file, first.at]))
-    more = f" ({len(found) - 1:,} more such faults follow)" if len(found) > 1 else ""
+    more = f" ({faults - 1:,} more such faults follow)" if faults > 1 else ""
     advice = first.fix or "Copy or write the file again from its source, or move it away."
     return Finding(
         severity="error",

@@ -24,6 +24,7 @@ class Damage:
     records: int = 1  #: how many samples were lost, at least
     cause: str | None = None  #: when the reader knows better than "cut short or overwritten"
     fix: str | None = None
+    unfit: int = 0  #: samples that were read and audited, but that training could not read
 
 
 #: Yields the same stream on every call. Readers use `functools.partial` of a module's function,

@@ -1,12 +1,14 @@
 """The TFRecord reader against TensorFlow's own writer and parsers."""
 
 import struct
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from datacheck import audit
 from datacheck.sources.formats import tfrecord
 from tests.reading import read_files
 from tests.tfrecords import example, field, frame, varint, write
@@ -81,7 +83,7 @@ def test_any_encoding_reads_as_protobuf_parses_it(path, payload):
     if any(len(found) > 1 for found in kinds.values()):
         assert "different kinds" in read.damage[0].problem
         return
-    assert not read.damage and set(read.names) == set(expected)
+    assert read.size == 1 and set(read.names) == set(expected)
     for name, steps in expected.items():
         values = [v for kind in kinds[name] for s in steps for v in getattr(s, kind).value]
         column = read[name]
@@ -127,6 +129,74 @@ def test_what_parse_example_takes_reads_as_it_does(path, examples, unknown):
     for name, ragged in expected.items():
         values = read[name].values.ravel() if name in read.names else []
         np.testing.assert_array_equal(values, ragged.values)
+
+
+ONE, TWO, OTHER = struct.pack("<f", 1), struct.pack("<f", 2), b"\x48\x01"
+NAME, LIST = field(1, b"f"), field(2, field(1, ONE))
+FEATURE_LAYOUTS = [
+    *(b"", LIST, 2 * LIST, field(3, b"") + LIST, OTHER, OTHER + LIST, LIST + OTHER),
+    b"\x92\x00" + LIST[1:],
+    *(
+        field(2, first + second)
+        for first in (b"", field(1, ONE), b"\x0d" + ONE, OTHER)
+        for second in (field(1, TWO), b"\x0d" + TWO, OTHER)
+    ),
+]
+
+
+def maps_of(value):
+    """Ways to store one value under one name."""
+    value = field(2, value)
+    pairs = [value + NAME, NAME, NAME + NAME + value, NAME + value + value, NAME + value + OTHER]
+    return [*(field(1, each) for each in pairs), field(1, NAME + value) + OTHER]
+
+
+def layouts(is_sequence):
+    number, step = (2, lambda feature: field(1, feature)) if is_sequence else (1, bytes)
+    values = [step(feature) for feature in FEATURE_LAYOUTS] + [step(LIST) + OTHER]
+    maps = [field(1, NAME + field(2, value)) for value in values] + maps_of(step(LIST))
+    plain, context = field(number, maps[1]), field(1, field(1, field(1, b"g") + field(2, LIST)))
+    records = [field(number, each) for each in maps]
+    records += [plain + OTHER, plain + b"\x4b\x4c", bytes([plain[0] | 128, 0]) + plain[1:]]
+    return [(is_sequence, context + record) for record in records]
+
+
+def is_read_rightly(record, is_sequence):
+    message, spec = tf.train.SequenceExample.FromString(record), tf.io.VarLenFeature(tf.float32)
+    steps = message.feature_lists.feature_list["f"].feature
+    expected = [v for f in [*steps, message.context.feature["f"]] for v in f.float_list.value]
+    try:
+        if is_sequence:
+            parsed = tf.io.parse_sequence_example([record], None, {"f": spec})[1]
+        else:
+            parsed = tf.io.parse_example([record], {"f": spec})
+    except tf.errors.InvalidArgumentError:
+        return False
+    return list(parsed["f"].values.numpy()) == expected
+
+
+def test_just_what_tensorflow_refuses_or_misreads_is_reported_and_the_fix_mends_it(path):
+    for is_sequence, record in layouts(False) + layouts(True):
+        path.write_bytes(frame(record))
+
+        damage = read_files(tfrecord, path).damage
+
+        assert is_read_rightly(record, is_sequence) == (not damage), record
+        if damage:
+            written = []
+            names = {"tf": tf, "record": record, "writer": SimpleNamespace(write=written.append)}
+            exec(damage[0].fix.split("\n", 1)[1], names)
+            path.write_bytes(frame(*written))
+            assert is_read_rightly(*written, is_sequence) and not read_files(tfrecord, path).damage
+
+
+def test_records_that_tensorflow_refuses_are_counted_and_still_audited(path):
+    records = [example({"x": x}) for x in (1.5, np.nan, 2.5)]
+    path.write_bytes(b"".join(frame(each + field(1, OTHER)) for each in records))
+
+    counts = {finding.check: finding.count for finding in audit(path).findings}
+
+    assert counts == {"unreadable-data": 3, "non-finite": 1}
 
 
 @pytest.mark.parametrize("compression", ["", "GZIP", "ZLIB"])

@@ -14,46 +14,27 @@ from datacheck.arrays import Array
 from datacheck.sources.block import BLOCK_BYTES
 from datacheck.sources.formats.tfrecord.framing import Records
 from datacheck.sources.formats.tfrecord.memory import entry_point, inlined, load32, load64
+from datacheck.sources.formats.tfrecord.problems import MAX_FEATURES, PROBLEMS, TOO_MANY_FEATURES
 from datacheck.sources.formats.tfrecord.signature import FOOTER, HEADER
 from datacheck.sources.formats.tfrecord.wire import (
     FIELD_1,
     FIELD_2,
+    GROUP_END,
+    LAX,
     MALFORMED,
     NO_KIND,
     TAPE_FULL,
+    UNKNOWN_FIELD,
+    UNPAIRED,
     field,
     read_feature,
 )
 from datacheck.sources.source import Damage
 
-MAX_FEATURES = 100_000
 MAX_DECODED_BYTES = 4 << 30
 
 UNEVEN = -1  #: in place of a number of steps that differ in length
 MIXED = 4  #: in place of the kind of steps that differ in it
-
-_TOO_MANY_FEATURES = -3
-_PROBLEMS = {
-    MALFORMED: Damage(
-        None,
-        "the record is not a tf.train.Example or SequenceExample",
-        cause="Its checksums are right, so the writer was handed these very bytes.",
-        fix="Write each record as writer.write(example.SerializeToString()).",
-    ),
-    TAPE_FULL: Damage(
-        None,
-        "the record's values take more than the limit of 4 GiB once decoded",
-        cause="One record holds more than can be audited at once.",
-        fix="Cut the sample into several records.",
-    ),
-    _TOO_MANY_FEATURES: Damage(
-        None,
-        f"the data has more features than the limit of {MAX_FEATURES:,}",
-        cause="The names of the features probably hold data, such as an identifier.",
-        fix="Write such values as one list under one name.",
-    ),
-}
-TOO_MANY_FEATURES = _PROBLEMS[_TOO_MANY_FEATURES]
 
 _MAX_CELLS = 1 << 21
 _BUCKET_BITS = 18
@@ -82,6 +63,7 @@ class Table:
     features: list[Cells]
     offsets: Array  #: of each record in the file
     problems: dict[int, Damage]  #: by row
+    flaws: Array  #: for each record, the bits of what TensorFlow would not read as we do
 
 
 class Parser:
@@ -93,10 +75,10 @@ class Parser:
     def tables(self, records: Records) -> Iterator[Table]:
         data, bounds = records.data, records.bounds
         while len(bounds) > 1:
-            ends = np.empty(len(bounds) - 1, np.int64)
+            ends, flaws = np.empty((2, len(bounds) - 1), np.int64)
             self._buckets.fill(-1)
             rows, slots = _parse(
-                data, bounds, self._tape, ends, self._buckets, self._keys, _HASH_FACTOR
+                data, bounds, self._tape, ends, flaws, self._buckets, self._keys, _HASH_FACTOR
             )
             if ends[0] == TAPE_FULL and self._tape.nbytes < MAX_DECODED_BYTES:
                 self._tape = np.empty(min(4 * len(self._tape), MAX_DECODED_BYTES // 4), np.int32)
@@ -108,8 +90,9 @@ class Parser:
                 Cells(data[start:stop].tobytes(), section == FIELD_2, *cells[slot])
                 for slot, (start, stop, section) in enumerate(self._keys[:slots].tolist())
             ]
-            problems = {row: _PROBLEMS[ends[row]] for row in np.flatnonzero(ends < 0).tolist()}
-            yield Table(data, self._tape, features, records.offset + bounds[:rows], problems)
+            problems = {row: PROBLEMS[ends[row]] for row in np.flatnonzero(ends < 0).tolist()}
+            offsets = records.offset + bounds[:rows]
+            yield Table(data, self._tape, features, offsets, problems, flaws[:rows])
             bounds = bounds[rows:]
 
 
@@ -146,33 +129,42 @@ def _bucket(
 @inlined
 def _read_entry(
     data: Array, at: int, end: int, is_list: bool, tape: Array, head: int
-) -> tuple[int, int, int]:
-    """Write one entry of a map at `head`. Return the tape's new top and where the key lies."""
+) -> tuple[int, int, int, int]:
+    """Write a map's entry at `head`. Return the tape's new top, where the key lies, and flaws."""
     key = key_end = at
     base = top = head + _PREFIX
     if top > len(tape):
-        return TAPE_FULL, key, key_end
+        return TAPE_FULL, key, key_end, 0
     kind, steps, width = NO_KIND, 0, 0
     list_at = list_end = at
+    flaws = names = values = 0
     while at < end or list_at < list_end:
         if list_at < list_end:
             tag, start, stop = field(data, list_at, list_end)
             list_at, is_feature = stop, tag == FIELD_1
+            flaws |= UNKNOWN_FIELD * (tag != FIELD_1)
         else:
             tag, start, stop = field(data, at, end)
             at, is_feature = stop, tag == FIELD_2 and not is_list
             if tag == FIELD_1:
-                key, key_end = start, stop
-            elif tag == FIELD_2 and is_list:
-                list_at, list_end = start, stop
+                key, key_end, names = start, stop, names + 1
+                flaws |= LAX * (values > 0)
+            elif tag == FIELD_2:
+                values += 1
+                if is_list:
+                    list_at, list_end = start, stop
+            else:
+                flaws |= UNKNOWN_FIELD
         if tag == MALFORMED:
-            return MALFORMED, key, key_end
+            return MALFORMED, key, key_end, 0
         if is_feature:
             # A list's features are steps. Those of a plain entry are pieces of one.
             step = top if is_list else base
-            top, found = read_feature(data, start, stop, tape, step, top, 0 if is_list else kind)
+            known = NO_KIND if is_list else kind
+            top, found, more = read_feature(data, start, stop, tape, step, top, known)
+            flaws |= more
             if top < 0:
-                return top, key, key_end
+                return top, key, key_end, 0
             if is_list:
                 if found != kind and found != NO_KIND and kind != NO_KIND:
                     found = MIXED
@@ -181,12 +173,19 @@ def _read_entry(
             if found != NO_KIND:
                 kind = found
     tape[head + 1], tape[head + 2], tape[head + 3] = kind, steps, top - base
-    return top, key, key_end
+    return top, key, key_end, flaws | UNPAIRED * (names * values != 1)
 
 
 @entry_point
 def _parse(
-    data: Array, bounds: Array, tape: Array, ends: Array, buckets: Array, keys: Array, factor: int
+    data: Array,
+    bounds: Array,
+    tape: Array,
+    ends: Array,
+    flaws: Array,
+    buckets: Array,
+    keys: Array,
+    factor: int,
 ) -> tuple[int, int]:
     """Parse as many records as fit, and at least one. Return their count and that of the keys.
 
@@ -196,24 +195,30 @@ def _parse(
     while row < len(ends):
         at, end = bounds[row] + HEADER, bounds[row + 1] - FOOTER
         top, slots_before, has_other_fields = kept, slots, False
+        found, has_lists = 0, False
         while at < end and top >= 0:
             section, entry, at = field(data, at, end)
             if section != FIELD_1 and section != FIELD_2:
                 top, has_other_fields = MALFORMED if section == MALFORMED else top, True
+                found |= UNKNOWN_FIELD * (section & 7 == GROUP_END)
                 continue
+            is_list = section == FIELD_2
+            has_lists |= is_list
             while entry < at and top >= 0:
                 tag, start, entry = field(data, entry, at)
                 if tag != FIELD_1:
                     top, has_other_fields = MALFORMED if tag == MALFORMED else top, True
+                    found |= UNKNOWN_FIELD
                     continue
                 head = top
-                top, key, key_end = _read_entry(data, start, entry, section == FIELD_2, tape, head)
+                top, key, key_end, more = _read_entry(data, start, entry, is_list, tape, head)
+                found |= more
                 if top < 0:
                     break
                 bucket = _bucket(data, key, key_end, section, buckets, keys, factor)
                 if buckets[bucket] < 0:
                     if slots == len(keys):
-                        top = _TOO_MANY_FEATURES
+                        top = TOO_MANY_FEATURES
                         break
                     keys[slots, 0], keys[slots, 1], keys[slots, 2] = key, key_end, section
                     buckets[bucket] = slots
@@ -221,7 +226,7 @@ def _parse(
                 tape[head] = buckets[bucket]
         if top == kept and has_other_fields:  # It parses, but as some other message.
             top = MALFORMED
-        ends[row] = top
+        ends[row], flaws[row] = top, found if has_lists else found & ~LAX
         if top < MALFORMED or slots * (row + 1) > _MAX_CELLS:
             return max(row, 1), slots_before  # Out of room: the record starts the next table.
         row += 1

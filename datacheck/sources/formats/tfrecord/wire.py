@@ -13,6 +13,10 @@ NO_KIND, BYTES, FLOATS, INTEGERS = range(4)
 #: Returned in place of a tag or of a position on the tape.
 MALFORMED, TAPE_FULL = -1, -2
 
+#: Bits for what protocol buffers allow, and TensorFlow's own parsers refuse or misread. LAX is
+#: what `parse_example` takes, but `parse_sequence_example` does not.
+LAX, UNKNOWN_FIELD, UNPAIRED, IN_PIECES = 1, 2, 4, 8
+
 
 @inlined
 def _varint(data: Array, at: int, end: int) -> tuple[int, int]:
@@ -33,7 +37,7 @@ def _any_field(data: Array, at: int, end: int) -> tuple[int, int, int]:
     groups = 0
     while True:
         tag, start = _varint(data, at, end)
-        wire_type, size = tag & 7, 0
+        wire_type, size, is_padded = tag & 7, 0, (tag < 128) & (start > at + 1)
         if wire_type == DELIMITED:
             size, start = _varint(data, start, end)
         elif wire_type == VARINT:
@@ -49,8 +53,8 @@ def _any_field(data: Array, at: int, end: int) -> tuple[int, int, int]:
         if size < 0 or size > end - start:
             return MALFORMED, end, end
         at = start + size
-        if groups == 0:
-            return tag, start, at
+        if groups == 0:  # TensorFlow knows neither groups nor padded tags.
+            return GROUP_END if is_padded else tag, start, at
 
 
 @inlined
@@ -66,30 +70,34 @@ def field(data: Array, at: int, end: int) -> tuple[int, int, int]:
 @inlined
 def read_feature(
     data: Array, at: int, end: int, tape: Array, base: int, top: int, kind: int
-) -> tuple[int, int]:
-    """Merge a `Feature` into the one of `kind` at `tape[base:top]`. Return the new top and kind.
+) -> tuple[int, int, int]:
+    """Merge a `Feature` into the one of `kind` at `tape[base:top]`. Return top, kind and flaws.
 
     A float takes one 32-bit word, an integer two, and a string two: its offset and its length.
     """
+    flaws, has_list = 0, False
     while at < end:
         tag, item, at = field(data, at, end)
         if tag == MALFORMED:
-            return MALFORMED, kind
+            return MALFORMED, kind, 0
         if tag != FIELD_1 and tag != FIELD_2 and tag != FIELD_3:
+            flaws |= LAX if has_list else UNKNOWN_FIELD
             continue
+        flaws |= IN_PIECES * has_list
+        has_list, has_numbers, is_packed = True, False, False
         if tag >> 3 != kind:
             kind, top = tag >> 3, base
         while item < at:
             tag, start, item = field(data, item, at)
             size = item - start
             if tag == MALFORMED:
-                return MALFORMED, kind
+                return MALFORMED, kind, 0
             # The payload of an unpacked number is that of a packed list of one.
             if kind == FLOATS and (tag == FIELD_1 or tag == 8 | FIXED32):
                 if size & 3:
-                    return MALFORMED, kind
+                    return MALFORMED, kind, 0
                 if top + (size >> 2) > len(tape):
-                    return TAPE_FULL, kind
+                    return TAPE_FULL, kind, 0
                 if size == 4:  # A constant size compiles to one move, not to a call.
                     copy(tape, 4 * top, data, start, 4)
                 else:
@@ -99,14 +107,21 @@ def read_feature(
                 while start < item:
                     value, start = _varint(data, start, item)
                     if start > item:
-                        return MALFORMED, kind
+                        return MALFORMED, kind, 0
                     if top + 2 > len(tape):
-                        return TAPE_FULL, kind
+                        return TAPE_FULL, kind, 0
                     tape[top], tape[top + 1] = value, value >> 32
                     top += 2
             elif kind == BYTES and tag == FIELD_1:
                 if top + 2 > len(tape):
-                    return TAPE_FULL, kind
+                    return TAPE_FULL, kind, 0
                 tape[top], tape[top + 1] = start, size
                 top += 2
-    return top, kind
+                continue
+            else:  # TensorFlow looks no further than a packed run.
+                flaws |= LAX if is_packed else UNKNOWN_FIELD
+                continue
+            is_packed |= tag == FIELD_1
+            flaws |= IN_PIECES * (has_numbers & is_packed)
+            has_numbers = True
+    return top, kind, flaws
