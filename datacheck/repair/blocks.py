@@ -30,7 +30,8 @@ def dump(block: Block, stream: BinaryIO) -> None:
         (name, [noted(getattr(column, each)) for each in _ARRAYS], column.is_text, column.tabular)
         for name, column in block.columns.items()
     ]
-    header = json.dumps([columns, block.size, block.files, noted(block.times)]).encode()
+    described = [columns, block.size, block.files, noted(block.times), block.passed_over]
+    header = json.dumps(described).encode()
     stream.write(len(header).to_bytes(8, "little") + header)
     for array in arrays:
         stream.write(array.reshape(-1).view(np.uint8).data)
@@ -45,7 +46,7 @@ def load(stream: BinaryIO) -> Block:
             raise EOFError(f"{stream.name} is cut short")
         return cells
 
-    described, size, files, times = json.loads(
+    described, size, files, times, passed_over = json.loads(
         stream.read(int.from_bytes(stream.read(8), "little"))
     )
     columns = {
@@ -54,7 +55,7 @@ def load(stream: BinaryIO) -> Block:
         )
         for name, notes, is_text, tabular in described
     }
-    return Block(columns, size, tuple(files), array(times))
+    return Block(columns, size, tuple(files), array(times), passed_over=passed_over)
 
 
 def read(path: Path) -> Iterator[Block]:

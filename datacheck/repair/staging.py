@@ -106,7 +106,8 @@ def stage(config: Config, folder: Path) -> Staged:
 
     sources = [source for sources in prepared.dataset.splits.values() for source in sources]
     described = ", ".join(dict.fromkeys(source.format for source in sources))
-    source = Source(described, [], station=scan.plan.station, passed_over=dataset.passed_over)
+    passed_over = dataset.passed_over | scan.dataset.passed_over
+    source = Source(described, [], station=scan.plan.station, passed_over=passed_over)
     lost: dict[str, list[Shard]] = {"train": [partial(iter, damage)]} if damage else {}
     return Staged(
         {name: replace(source, shards=own + lost.get(name, [])) for name, own in shards.items()},

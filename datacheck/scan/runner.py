@@ -69,6 +69,7 @@ class Scan:
         splits: dict[str, Split] = {}
         records: Counter[str | None] = Counter()
         for name, each in scanned.items():
+            dataset = replace(dataset, strays=dataset.strays | each.summary.passed_over)
             records = records if dataset.is_cut and name == "val" else Counter()
             start = sum(split.size for split in splits.values())
             splits[name] = Split(name, each, shards[name], records, workers, start)

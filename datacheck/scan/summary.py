@@ -66,6 +66,7 @@ class Summary:
     size: int = 0
     stored_bytes: int = 0  #: of the decoded values, as a shuffle buffer would hold them
     names: set[str] = field(default_factory=set)  #: audited or not
+    passed_over: dict[str, str] = field(default_factory=dict)
     features: dict[str, Feature] = field(default_factory=dict)
     samples: list[Samples] = field(default_factory=list)
     trail: list[Run | Damage] = field(default_factory=list)
@@ -109,6 +110,7 @@ class Summary:
             else:
                 self.measured.setdefault(check, []).append(result)
         self.names.update(block.columns)
+        self.passed_over |= block.passed_over
         if self.plan.label is None:
             samples = replace(samples, labels=np.broadcast_to(np.uint64(0), block.size))
         self.samples.append(samples)
@@ -122,6 +124,7 @@ class Summary:
         for check, results in later.measured.items():
             self.measured.setdefault(check, []).extend(results)
         self.names |= later.names
+        self.passed_over |= later.passed_over
         self.samples += later.samples
         self.trail += later.trail
         self.stored_bytes += later.stored_bytes

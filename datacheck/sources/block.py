@@ -172,6 +172,8 @@ class Block:
     sweeps: dict[str, Array] = field(default_factory=dict)
     #: By stored column that was flattened into features: the samples in which it is null itself.
     nulls: dict[str, Array] = field(default_factory=dict)
+    #: As a source's, for what shows only while reading, which may be in another process.
+    passed_over: dict[str, str] = field(default_factory=dict)
 
     def slice(self, start: int, stop: int) -> Block:
         stop = min(stop, self.size)
@@ -182,6 +184,7 @@ class Block:
             None if self.times is None else self.times[start:stop],
             {name: rows[start:stop] for name, rows in self.sweeps.items()},
             {name: flags[start:stop] for name, flags in self.nulls.items()},
+            self.passed_over,
         )
 
 

@@ -25,7 +25,7 @@ from datacheck.sources.splits import SPLITS
 @dataclass(frozen=True)
 class Dataset:
     splits: dict[str, list[Source]]
-    strays: dict[str, str] = field(default_factory=dict)  #: files that were passed over, and why
+    strays: dict[str, str] = field(default_factory=dict)  #: passed over, beside what sources list
     is_cut: bool = False  #: `val` is the tail of the same data as `train`
 
     @classmethod
@@ -69,7 +69,6 @@ class Dataset:
 
     @property
     def passed_over(self) -> dict[str, str]:
-        """Complete only after the scan, since a reader may note more as its shards run."""
         sources = [source for sources in self.splits.values() for source in sources]
         return self.strays | {
             what: why for each in sources for what, why in each.passed_over.items()

@@ -69,20 +69,18 @@ class Downloads:
     def source(self, source: Source) -> Source:
         if not any(file.path.is_relative_to(self._folder) for file in source.files):
             return source
-        notes = self.notes(source.passed_over)
-        shards: list[Shard] = [partial(self._stream, each, source, notes) for each in source.shards]
-        return replace(source, shards=shards, passed_over=notes, is_remote=True)
+        shards: list[Shard] = [partial(self._stream, each) for each in source.shards]
+        return replace(
+            source, shards=shards, passed_over=self.notes(source.passed_over), is_remote=True
+        )
 
-    def _stream(
-        self, shard: Shard, source: Source, notes: dict[str, str]
-    ) -> Iterator[Block | Damage]:
+    def _stream(self, shard: Shard) -> Iterator[Block | Damage]:
         for item in read_shard(shard):
             if isinstance(item, Block):
                 yield replace(item, files=tuple(map(self.named, item.files)))
             else:
                 file = item.file and self.named(item.file)
                 yield replace(item, file=file, problem=self.named(item.problem))
-        notes |= self.notes(dict(source.passed_over))  # A reader may note more as its shards run.
 
     def _download(
         self, system: Any, found: dict[str, Any], targets: dict[str, Path], copy: Path

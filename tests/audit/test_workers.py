@@ -18,6 +18,7 @@ from datacheck.reports import json as json_report
 from datacheck.scan.work import cluster, joins
 from datacheck.scan.work.joins import Keyed
 from tests.fields import photographs
+from tests.tfrecords import write
 
 DASK = [sys.executable, "-m", "dask"]
 QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
@@ -175,6 +176,13 @@ def test_a_worker_is_killed_part_way(faulty, scheduler, tmp_path, monkeypatch):
 
     assert mark.exists()
     assert outcome(report) == outcome(audit(faulty / "table"))
+
+
+def test_what_a_worker_passes_over_is_listed(scheduler, tmp_path, rng):
+    rows = [{"x": x} for x in rng.normal(size=(300, 1024))]
+    path = write(tmp_path / "data.tfrecord", [*rows, rows[0] | {"raw": bytes(range(8))}])
+
+    assert list(audit(path, scheduler=scheduler).passed_over) == ["feature raw"]
 
 
 def test_every_second_read_runs_on_a_cluster(scheduler, tmp_path, rng):

@@ -162,7 +162,7 @@ def test_raw_bytes_are_kept_as_text_and_named(path):
     raw = np.arange(8, dtype=np.float32).tobytes()
     read = read_rows(path, [{"raw": raw, "latin": "café au lait".encode("latin-1")}])
     assert samples(read["raw"]) == [raw]
-    [(name, reason)] = read.source.passed_over.items()
+    [(name, reason)] = read.blocks[0].passed_over.items()
     assert name == "feature raw" and "not decoded" in reason
 
 

@@ -14,12 +14,12 @@ from datacheck.sources.file import File
 from datacheck.sources.formats.tfrecord import columns
 from datacheck.sources.formats.tfrecord.encoded import decode_rows
 from datacheck.sources.formats.tfrecord.framing import Part, Records, read_records
-from datacheck.sources.formats.tfrecord.parser import (
+from datacheck.sources.formats.tfrecord.parser import MIXED, Parser, Table
+from datacheck.sources.formats.tfrecord.problems import (
     MAX_FEATURES,
-    MIXED,
+    PROBLEMS,
     TOO_MANY_FEATURES,
-    Parser,
-    Table,
+    flawed,
 )
 from datacheck.sources.formats.tfrecord.schema import Feature, Schema
 from datacheck.sources.formats.tfrecord.signature import compression_of
@@ -28,13 +28,16 @@ from datacheck.sources.source import SHARD_BYTES, Damage, Shard, Source
 
 _FIRST_LOOK_BYTES = 1 << 20
 _KIND_NAMES = ("no kind", "a bytes_list", "a float_list", "an int64_list")
+_NOT_DECODED = (
+    "raw bytes, not decoded: compared for duplicates, but not checked for NaN or placeholders"
+)
 
 #: With more bad records than this, a block is not cut at each: they are reported after it.
 _MAX_CUTS = 64
 
 
 def source_of(files: list[File]) -> Source:
-    schema = Schema({str(file.path): "it is empty" for file in files if not file.size})
+    schema = Schema()
     wholes = [Part(file.path, compression_of(file.head), file.size) for file in files if file.size]
     _first_look(wholes, schema)
     shards: list[Shard] = [
@@ -42,7 +45,8 @@ def source_of(files: list[File]) -> Source:
     ]
     compressions = ", ".join(sorted({whole.compression for whole in wholes if whole.compression}))
     name = f"TFRecord ({compressions})" if compressions else "TFRecord"
-    return Source(name, shards, passed_over=schema.passed_over)
+    empty = {str(file.path): "it is empty" for file in files if not file.size}
+    return Source(name, shards, passed_over=empty)
 
 
 def read_part(part: Part, schema: Schema) -> Iterator[Block | Damage]:
@@ -54,7 +58,7 @@ def read_part(part: Part, schema: Schema) -> Iterator[Block | Damage]:
                 continue
             for table in parser.tables(records):
                 if len(schema.names) > MAX_FEATURES:
-                    yield part.damage(table.offsets[0], TOO_MANY_FEATURES)
+                    yield part.damage(table.offsets[0], PROBLEMS[TOO_MANY_FEATURES])
                     return
                 yield from _blocks(part, table, schema)
     except OSError as error:
@@ -86,25 +90,31 @@ def _blocks(part: Part, table: Table, schema: Schema) -> Iterator[Block | Damage
     problems = dict(table.problems)
     plain: dict[str, Column] = {}
     encoded: dict[Feature, Column] = {}
+    passed_over = {}
     for cells in sorted(table.features, key=lambda cells: (cells.is_list, cells.name)):
         if not cells.starts.any():  # Only a malformed record had it.
             continue
         feature = schema.feature(table, cells)
         for row in np.flatnonzero((cells.kinds != feature.kind) & (cells.kinds != NO_KIND)):
             problems[int(row)] = _other_kind(feature, cells.kinds[row])
+        if feature.content == "binary":
+            passed_over[f"feature {feature.name}"] = _NOT_DECODED
         if feature.content in ("image", "tensor"):
             encoded[feature] = columns.strings(table, cells, feature)
         else:
             gather = columns.text if feature.kind == BYTES else columns.numbers
             plain[feature.name] = gather(table, cells, feature)
 
-    whole = Block(plain, len(table.offsets), (str(part.path),))
+    whole = Block(plain, len(table.offsets), (str(part.path),), passed_over=passed_over)
     for rows, decoded in decode_rows(table, encoded, problems):
         block = whole.slice(rows.start, rows.stop) if len(rows) < whole.size else whole
         block = replace(block, columns=block.columns | decoded)
         bad_rows = filter(problems.__contains__, rows) if problems else ()
         bad = {row - rows.start: problems[row] for row in bad_rows}
         yield from _without(block, bad, part, table.offsets[rows.start :])
+    unfit = [row for row in np.flatnonzero(table.flaws).tolist() if row not in problems]
+    if unfit:
+        yield part.damage(table.offsets[unfit[0]], flawed(table.flaws[unfit[0]], len(unfit)))
 
 
 @lru_cache

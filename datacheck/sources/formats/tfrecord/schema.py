@@ -14,9 +14,6 @@ from datacheck.sources.formats.tfrecord.wire import BYTES, FLOATS, NO_KIND
 Content = Literal["text", "binary", "image", "tensor"]
 
 _VALUES_TO_JUDGE_BY = 64
-_NOT_DECODED = (
-    "raw bytes, not decoded: compared for duplicates, but not checked for NaN or placeholders"
-)
 
 
 @dataclass(frozen=True)
@@ -32,7 +29,6 @@ class Feature:
 class Schema:
     """Shared by the shards of a source, so that all of them hold a feature to one kind."""
 
-    passed_over: dict[str, str] = field(default_factory=dict)
     names: dict[tuple[bytes, bool], str] = field(default_factory=dict)
     _owners: dict[str, tuple[bytes, bool]] = field(default_factory=dict)
     _kinds: dict[str, int] = field(default_factory=dict)
@@ -54,8 +50,6 @@ class Schema:
             return feature
         if values:
             feature = _with_content(feature, values)
-        if feature.content == "binary":
-            self.passed_over[f"feature {name}"] = _NOT_DECODED
         return self._features.setdefault(name, feature)
 
     def _name(self, cells: Cells) -> str:
