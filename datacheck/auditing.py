@@ -11,6 +11,7 @@ from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 from datacheck.checks import Skipped, catalogue, require_known, schema
+from datacheck.checks.advice.dividing import with_names
 from datacheck.checks.advice.loaders import Hidden, loaders_of
 from datacheck.config import Config
 from datacheck.errors import UsageError
@@ -127,6 +128,7 @@ def report_of(
         for name, check in catalogue().items()
     }
     findings = [finding for _, found in outcomes.values() for finding in found]
+    findings = [replace(each, fix=with_names(scan, each.fix)) for each in findings]
     results = {name: result for name, (result, _) in outcomes.items()}
     return Report(
         splits={name: split_facts(scan, split) for name, split in scan.splits.items()},

@@ -9,7 +9,8 @@ order. Categories that differ in case, spaces or a full stop, classes numbered f
 and class folders that differ. Numbers count only when the conversion or the new order makes the
 splits agree: a split that merely shifts is `drift` at most. Differences that a model may allow for,
 such as whole scenes beside training's crops, are warnings. So is a factor that one site among a few
-unlike ones may have by itself, and a bare array beside a table with as many columns.
+unlike ones may have by itself. A bare array takes the names of another split's table by position,
+and is an error if it has another number of columns.
 
 **Limit.** Scale and order are judged on a draw of up to 2,048 samples from each split. Colours can
 be told apart only if they differ on average, which takes about 100 photographs.

@@ -24,6 +24,7 @@ from datacheck.scan.work.joins import Keyed
 from datacheck.scan.work.workers import Progress, Threads, Workers
 from datacheck.sources.block import Block
 from datacheck.sources.dataset import Dataset
+from datacheck.sources.positions import by_position
 
 Result = TypeVar("Result")
 
@@ -51,13 +52,16 @@ class Scan:
         with ThreadPoolExecutor(options.threads) as pool:
             peeked = dict(zip(shards, pool.map(peek, shards.values()), strict=True))
         sources = [source for sources in dataset.splits.values() for source in sources]
-        plan = Plan.make({name: head for name, (head, _) in peeked.items()}, sources, options)
+        heads = {name: head for name, (head, _) in peeked.items()}
+        plan = Plan.make(heads, sources, options)
+        if named := by_position(dataset, heads, plan.label, plan.is_input):
+            return cls.of(named, options, measures, progress, model)
         plan = replace(plan, model=model)
         workers: Workers = Threads(options)
         if options.scheduler:
             workers = Cluster(options.scheduler, dataset)
         resumed = shards if options.scheduler else {name: peeked[name][1] for name in peeked}
-        del peeked
+        del peeked, heads
 
         empty = Summary(plan, Reference(Layout.of(plan)))
         scanned = workers.scan(resumed, empty, measures, progress)

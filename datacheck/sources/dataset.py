@@ -27,6 +27,8 @@ class Dataset:
     splits: dict[str, list[Source]]
     strays: dict[str, str] = field(default_factory=dict)  #: passed over, beside what sources list
     is_cut: bool = False  #: `val` is the tail of the same data as `train`
+    #: The splits whose columns had no names, with those that they were given.
+    named: dict[str, list[str]] = field(default_factory=dict)
 
     @classmethod
     def open(cls, given: Mapping[str | None, object], options: Options) -> Dataset:

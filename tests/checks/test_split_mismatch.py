@@ -207,18 +207,41 @@ def test_a_small_site_is_not_surely_in_celsius(rng, options):
     assert errors(audit(df[:600], df[600:], select=CHECKS, **options)) == []
 
 
+@pytest.mark.parametrize("unnamed", [np.asarray, pd.DataFrame])
 @pytest.mark.parametrize("bare", ["train", "val"])
-def test_a_bare_array_beside_a_table_is_no_error_and_no_pass(rng, bare):
+def test_columns_without_names_are_matched_by_position(rng, bare, unnamed):
     x = measurements(rng, 400)
     arrays = {"train": x[:300], "val": x[295:]}
-    tables = {name: pd.DataFrame(each, columns=list("abcd")) for name, each in arrays.items()}
+    given = {name: pd.DataFrame(each, columns=list("abcd")) for name, each in arrays.items()}
+    given[bare] = unnamed(arrays[bare])
 
-    report = audit(**tables | {bare: arrays[bare]})
+    [finding] = audit(**given).findings
+
+    assert (finding.check, finding.count) == ("split-duplicates", 5)
+    kept = mended(finding, **given)["train"]
+    assert audit(unnamed(kept.values) if bare == "train" else kept, given["val"]).findings == []
+
+
+def test_an_array_of_another_width_is_named_as_the_cause(rng):
+    x = measurements(rng, 400)
+    train, val = pd.DataFrame(x[:300], columns=list("abcd")), x[300:, :3]
+
+    [finding] = audit(train, val).findings
+
+    assert finding.message.endswith("an array of 3 columns, where training is a table of 4 inputs")
+    assert audit(train, val, label="d").passed
+    assert [*audit(train, (val, x[300:, 3]), label="d").splits["val"].features] == [*"abcd"]
+
+
+def test_a_loader_s_arrays_beside_a_table_are_no_error_and_no_pass(rng):
+    x = measurements(rng, 400)
+    train = pd.DataFrame(x[:300], columns=list("abcd"))
+
+    report = audit(train, iter([x[300:]]))
 
     [finding] = report.findings
     assert (finding.check, finding.severity, report.passed) == ("split-mismatch", "warning", False)
-    named = mended(finding, **{f"x_{bare}": arrays[bare]})[bare]
-    assert only(audit(**tables | {bare: named}), "split-duplicates").count == 5
+    assert audit(mended(finding, train=train)["x_train"], iter([x[300:]])).passed
 
 
 @pytest.mark.parametrize("name", [*ARRAYS, *TABLES])

@@ -81,6 +81,16 @@ def column(scan: Scan, name: str, split: str | None = None) -> str:
     return f"{table}[{name!r}]"
 
 
+def with_names(scan: Scan, fix: str) -> str:
+    """A fix that treats a split as a table must first make one of a split that had no names."""
+    lines = [
+        f"{split} = pd.DataFrame({split}).set_axis({names!r}, axis=1)"
+        for split, names in scan.dataset.named.items()
+        if re.search(rf"^[^#\n]*\b{split}\b", fix, re.MULTILINE)
+    ]
+    return "\n".join(["import pandas as pd", *lines, fix]) if lines else fix
+
+
 def pooled(scan: Scan) -> str:
     """Lines that put the splits back together. What `validation_split` cuts is whole already."""
     note = "# Pass the new val as validation_data, in place of validation_split."

@@ -39,12 +39,12 @@ def lacking(scan: Scan, split: Split) -> Iterator[Mismatch]:
 
 
 def table_and_array(scan: Scan, *splits: Split) -> tuple[Split, Split] | None:
-    """The two splits in this order, if one holds as many columns as the other, but unnamed."""
+    """The two splits in this order, if one has columns that could not be named by position."""
     for table, bare in (splits, splits[::-1]):
         columns, arrays = _inputs(scan, table), _inputs(scan, bare)
         is_table = all(each.tabular and not each.shape for each in columns.values())
-        shapes = [each.shape for name, each in arrays.items() if name not in columns]
-        if is_table and len(arrays) == 1 < len(columns) and shapes == [(len(columns),)]:
+        axes = [len(each.shape) for name, each in arrays.items() if name not in columns]
+        if is_table and len(arrays) == 1 < len(columns) and axes == [1]:
             return table, bare
     return None
 
@@ -54,16 +54,29 @@ def _inputs(scan: Scan, split: Split) -> dict[str, Feature]:
 
 
 def _unnamed(scan: Scan, split: Split, table: Split, bare: Split) -> Mismatch:
-    [name], owner = _inputs(scan, bare), dividing.holder(scan, bare)
+    [name], owner = _inputs(scan, bare), dividing.holder(scan, table)
     columns = code.columns(list(_inputs(scan, table)), "{}.columns", dividing.table(scan, table))
     forms = ("an array", "a table") if split is bare else ("a table", "an array")
+    width, count = bare.features[name].shape[0], len(_inputs(scan, table))
+    if width != count:
+        sizes = {
+            bare: f"an array of {width or 'uneven'} columns",
+            table: f"a table of {count} inputs",
+        }
+        return Mismatch(
+            None,
+            f"are {sizes[split]}, where training is {sizes[scan.training]}",
+            "Columns without names are matched by position, so there must be as many. One split "
+            "was encoded and the other was not, or the table holds its label or an identifier.",
+            "# Audit both as the model gets them, or name the rest with --label and --drop.",
+        )
     return Mismatch(
         None,
         "are {}, where training is {} with as many columns".format(*forms),
-        "A model takes both, but columns without names cannot be matched, so the splits' inputs "
-        "were not compared.",
-        "# If the columns are in the same order, name them, and audit again.\nimport pandas as pd\n"
-        f"{owner} = pd.DataFrame({dividing.array(name, owner)}, columns={columns})",
+        "A model takes both, but a loader's columns cannot be named, so the splits' inputs were "
+        "not compared.",
+        "# Audit the table as an array too.\n"
+        f"{dividing.array(name, owner)} = {owner}[{columns}].to_numpy()",
         "warning",
     )
 
