@@ -5,9 +5,13 @@ use it will have only the past, so the score flatters it.
 
 **What it finds.** With `--time`, evaluation samples that are no later than the last of training.
 It is an error if any lies among the training times. It is a warning if the splits share only the
-moment at their boundary, or if evaluation comes wholly before training. Without `--time`, the
-times of frames or the first column of dates are used. Splits that are interleaved in those are a
-warning if neighbours in time are much alike. A split in time order passes, with or without a gap.
+moment at their boundary, or if evaluation comes wholly before training. A split in time order
+passes, with or without a gap.
+
+Frames need no option, as their files or their time coordinate date them. Evaluation frames that
+mostly lie between training frames are a warning, and an error if each shows much the same scene as
+its neighbour. Whole days or years that were held out pass. In a table the first column of dates is
+used. There, and for other places at the same times, it is a warning if neighbours are much alike.
 
 **When to waive it.** The task is to fill in between known times, or whole seasons were held out
 and are far enough apart.
@@ -19,7 +23,8 @@ import numpy as np
 
 from datacheck.arrays import Array
 from datacheck.checks import Skipped
-from datacheck.checks.advice import dividing
+from datacheck.checks.advice import code, dividing
+from datacheck.checks.advice.frames import show_one_scene
 from datacheck.checks.advice.places import place
 from datacheck.checks.advice.times import times_in
 from datacheck.findings import Finding, Severity
@@ -34,6 +39,11 @@ from datacheck.wording import part_of
 RANK = 76
 
 _SIGNIFICANT, _ALIKE, _MOST_PAIRS, _NOTABLE_SHARE = 5.0, 0.5, 4096, 0.05
+_NEXT = 2.5  # usual steps
+_SORT = "# Sort the samples by time, train on the earlier ones, and leave a gap after them."
+_SORT_FILES = """
+# For that, put all the files in one folder, under names that name no split, and run:
+# datacheck split FOLDER --by time --gap 6 --out DIR"""
 
 
 def measure(block: Block, plan: Plan) -> Array | int:
@@ -57,8 +67,10 @@ def judge(scan: Scan) -> Iterator[Finding]:
         if not len(samples):
             continue
         if not declared:
-            if among.sum() >= _NOTABLE_SHARE * split.size and _are_neighbours_alike(times, split):
-                yield _interleaved(scan, split, samples, times, "warning")
+            if among.sum() >= _NOTABLE_SHARE * split.size and (
+                verdict := _undeclared(scan, split, np.flatnonzero(among), times)
+            ):
+                yield _interleaved(scan, split, samples, times, *verdict)
         elif (among & (own > first)).any() or ((own == first).any() and (own >= last).any()):
             yield _interleaved(scan, split, samples, times, "error")
         elif own[samples].min() == last:
@@ -85,6 +97,31 @@ def _times(split: Split) -> Array:
     return np.concatenate([[], *(np.full(r, np.nan) if isinstance(r, int) else r for r in runs)])
 
 
+def _undeclared(
+    scan: Scan, split: Split, among: Array, times: dict[Split, Array]
+) -> tuple[Severity, str] | None:
+    """How grave it is that these samples lie among the training times, and why."""
+    trained, own = times[scan.training], times[split][among]
+    if _name(scan) is None and not code.is_table(scan):
+        order = np.argsort(trained, kind="stable")
+        after = trained[order].searchsorted(own, "right")
+        sides = np.array([order[after - 1], order[after]])
+        near = np.choose(np.abs(trained[sides] - own).argmin(axis=0), sides)
+        apart, step = np.abs(trained[near] - own), np.nanmedian(np.diff(np.union1d(trained, own)))
+        # Frames of the very same times are of another place or run, or else they are copies.
+        is_between = (apart > 0) & (apart <= _NEXT * step)
+        if is_between.mean() >= 0.5:
+            features = scan.training.features
+            names = [n for n in features if scan.plan.is_input(n) and features[n].kind == "number"]
+            if show_one_scene(names, scan.training, near[is_between], split, among[is_between]):
+                return "error", "Each shows much the same scene as the training frame next to it."
+            return "warning", "Most lie right next to a training frame."
+    if not _are_neighbours_alike(times, split):
+        return None
+    advice = " If the model is to forecast, declare --time." if _name(scan) else ""
+    return "warning", f"Neighbours in time are much alike.{advice}"
+
+
 def _are_neighbours_alike(times: dict[Split, Array], split: Split) -> bool:
     """Whether evaluation samples resemble the training samples just before them."""
     training, trained = next(iter(times.items()))
@@ -102,12 +139,14 @@ def _are_neighbours_alike(times: dict[Split, Array], split: Split) -> bool:
 
 
 def _interleaved(
-    scan: Scan, split: Split, samples: Array, times: dict[Split, Array], severity: Severity
+    scan: Scan,
+    split: Split,
+    samples: Array,
+    times: dict[Split, Array],
+    severity: Severity,
+    evidence: str = "",
 ) -> Finding:
-    cause = "The data was split at random or by position, and not by time."
-    if severity == "warning":
-        cause += " Neighbours in time are much alike."
-        cause += " If the model is to forecast, declare --time." if _name(scan) else ""
+    cause = f"The data was split at random or by position, and not by time. {evidence}".strip()
     what = f"are no later than the last of {scan.training.name}"
     return _finding(scan, split, samples, times, severity, what, cause)
 
@@ -147,7 +186,8 @@ def _finding(
 def _fix(scan: Scan, split: Split, can_drop: bool) -> str:
     name, training = _name(scan), scan.training.name
     if name is None:
-        return "# Sort the frames by time, train on the earlier ones, and leave a gap after them."
+        has_files = any(source.files for source in scan.dataset.splits[training])
+        return _SORT + _SORT_FILES * has_files
     if can_drop:
         own, held = (dividing.column(scan, name, each) for each in (training, split.name))
         return (

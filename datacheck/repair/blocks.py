@@ -83,10 +83,9 @@ def concat(blocks: Sequence[Block]) -> Block:
         file for block in blocks if len(block.files) == block.size for file in block.files
     )
     size, times = sum(block.size for block in blocks), None
-    if any(block.times is not None for block in blocks):
-        times = np.concatenate(
-            [np.full(b.size, "NaT", "M8[s]") if b.times is None else b.times for b in blocks]
-        )
+    if dtypes := [block.times.dtype for block in blocks if block.times is not None]:
+        parts = [np.full(b.size, "NaT", dtypes[0]) if b.times is None else b.times for b in blocks]
+        times = np.concatenate(parts, dtype=dtypes[0], casting="unsafe")
     columns = {name: _joined(name, blocks) for name in names}
     return Block(columns, size, files if len(files) == size else (), times)
 

@@ -167,7 +167,8 @@ class Block:
     columns: dict[str, Column]
     size: int
     files: tuple[str, ...] = ()  #: the one file they came from, or one file per sample, or none
-    times: Array | None = None  #: datetime64 per sample, where time is not a feature (frames)
+    #: Per sample, where time is not a feature (frames): datetime64, or a model's timedelta64.
+    times: Array | None = None
     #: By feature that holds a radar's polar scans: a `radar.polar.Lowest` as a row for each sample.
     sweeps: dict[str, Array] = field(default_factory=dict)
     #: By stored column that was flattened into features: the samples in which it is null itself.

@@ -1,8 +1,10 @@
 import numpy as np
 import pandas as pd
 import pytest
+import xarray as xr
 
-from datacheck import audit
+from datacheck import audit, split
+from tests.fields import smooth
 from tests.findings import found, mended, only
 
 CHECK = "time-leakage"
@@ -70,6 +72,45 @@ def test_undeclared_dates_count_only_if_neighbours_are_alike(rng):
     assert found(audit(idle[:480], idle[480:]), CHECK) == []
     finding = only(audit(series[:480], series[480:]), CHECK)
     assert (finding.severity, "--time" in finding.cause) == ("warning", True)
+
+
+def frames(rng, memory=0.9, calendar="standard", start="2020-01-01"):
+    """Hourly fields with a daily cycle, each of which keeps some of the last."""
+    fields = smooth(rng, 240, 16, 16)
+    for at in range(1, 240):
+        fields[at] += memory * fields[at - 1]
+    fields += 3 * fields.std() * np.sin(np.arange(240) * np.pi / 12)[:, None, None]
+    times = xr.date_range(start, periods=240, freq="h", calendar=calendar)
+    return xr.DataArray(fields, {"time": times}, ("time", "lat", "lon"), name="t2m")
+
+
+@pytest.mark.parametrize("calendar", ["standard", "360_day"])
+def test_frames_split_at_random_need_no_option_and_the_fix_passes(rng, tmp_path, calendar):
+    field, is_val = frames(rng, calendar=calendar), rng.random(240) < 0.2
+    for folder, names in {"given": ("train", "val"), "pooled": "ab"}.items():
+        (tmp_path / folder).mkdir()
+        for name, part in zip(names, (field[~is_val], field[is_val]), strict=True):
+            part.to_netcdf(tmp_path / folder / f"{name}.nc")
+
+    finding = only(audit(tmp_path / "given"), CHECK)
+
+    assert finding.severity == "error" and "split FOLDER --by time --gap 6" in finding.fix
+    split(tmp_path / "pooled", by="time", gap=6, out=tmp_path / "out")
+    assert audit(tmp_path / "out").passed
+
+
+def test_frames_are_an_error_only_if_neighbours_show_one_scene(rng):
+    def severities(train, val):
+        return [each.severity for each in audit(train, val, select=CHECK).findings]
+
+    field, fresh, hours = frames(rng), frames(rng, memory=0), np.arange(240)
+    is_val, is_val_day = hours % 5 == 2, hours // 24 % 5 == 2
+
+    assert severities(field[~is_val], field[is_val]) == ["error"]
+    assert severities(fresh[~is_val], fresh[is_val]) == ["warning"]
+    assert severities(field, frames(rng, start="2020-01-01T00:10")) == ["warning"]
+    assert severities(field, frames(rng)) == ["warning"]
+    assert severities(field[~is_val_day], field[is_val_day]) == []
 
 
 def test_a_split_without_the_declared_time_is_no_pass(rng):

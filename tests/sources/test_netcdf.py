@@ -185,20 +185,22 @@ def test_a_sample_dimension_comes_before_time(tmp_path, dim, format):
         ({"units": "days since 2000-01-01", "calendar": "utc"}, "2000-01-02"),
         ({"units": "days since 2000-01-01", "calendar": "TAI"}, "2000-01-02"),
         ({"units": "days since 2000-01-01", "calendar": "julian"}, "2000-01-15"),
-        ({"units": "days since 2000-02-28", "calendar": "noleap"}, None),
-        ({"units": "days since 2000-02-29", "calendar": "360_day"}, None),
-        ({"units": "months since 2000-01-01"}, None),
+        ({"units": "days since 1973-02-28", "calendar": "noleap"}, 3 * 365 + 59),
+        ({"units": "days since 0001-02-29", "calendar": "360_day"}, -1969 * 360 + 59),
+        ({"units": "months since 1971-01-01"}, 390),
+        ({"units": "years since 2000-01-01"}, None),
         ({"units": "days since 0000-01-01"}, None),
         ({"units": "days since 0001-01-01"}, None),
         ({"units": "days since launch"}, None),
     ],
 )
-def test_times_are_given_only_on_a_real_calendar(tmp_path, attrs, second):
+def test_times_are_dates_or_a_model_s_days_from_1970(tmp_path, attrs, second):
     variables = {"step": ("step", [0.0, 1.0], attrs), "a": ("step x", cube(2, 3))}
     read = read_files(grids, write(tmp_path / "a.nc", variables))
     times = read.blocks[0].times
     assert (read.size, read.damage) == (2, [])
-    assert times is None if second is None else times[1] == np.datetime64(second)
+    expected = np.timedelta64(second, "D") if isinstance(second, int) else np.datetime64(second)
+    assert times is None if second is None else times[1] == expected
 
 
 @pytest.mark.parametrize("unlimited", ["time", None])

@@ -30,10 +30,10 @@ def test_samples_run_along_time_wherever_it_is():
     assert (gathered.blocks[0].times == times).all()
 
 
-def test_a_model_calendar_gives_no_times():
+def test_a_model_calendar_gives_the_time_since_its_1970():
     times = xr.date_range("2000-02-28", periods=2, calendar="360_day", use_cftime=True)
     gathered = read(xr.DataArray(VALUES, dims=("time", "y", "x"), coords={"time": times}))
-    assert (gathered.size, gathered.blocks[0].times) == (2, None)
+    assert (gathered.blocks[0].times / np.timedelta64(1, "D")).tolist() == [10857, 10858]
 
 
 def test_a_dataset_in_memory_has_samples_and_a_grid_from_a_file_is_one(tmp_path):

@@ -18,10 +18,15 @@ def times_in(block: Block, name: str | None) -> Array | None:
     if name is not None:
         column = block.columns.get(name)
     else:
-        column = None if block.times is None else Column(block.times)
+        column = None if block.times is None else Column(_dated(block.times))
     if column is None or column.shape not in ((), (1,)):
         return None
     return numbers_of(_parsed(column) if column.is_text else column).reshape(-1)
+
+
+def _dated(times: Array) -> Array:
+    """Only order and steps matter here, so a model's calendar may pass for the real one."""
+    return times + np.datetime64(0, "ms") if times.dtype.kind == "m" else times
 
 
 def _parsed(text: Column) -> Column:

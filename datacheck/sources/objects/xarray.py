@@ -37,7 +37,8 @@ def read(data: Any, options: Options) -> Source:
     for name, coordinate in data.coords.items():
         # An image's `x` coordinate must not hide an array that is called `x` for want of a name.
         if name not in arrays:
-            variables.append(replace(_variable(name, coordinate.variable), is_coordinate=True))
+            variable = _variable(name, _countable(coordinate.variable, data.indexes.get(name)))
+            variables.append(replace(variable, is_coordinate=True))
     catalogue = Catalogue(
         f"xarray {kind}",
         variables,
@@ -54,6 +55,14 @@ def read(data: Any, options: Options) -> Source:
         for span in stream.spans(table)
     ]
     return Source(catalogue.format, shards, passed_over=briefly(layout.passed_over), original=data)
+
+
+def _countable(array: Any, index: Any) -> Any:
+    """xarray holds the times of a model's calendar as objects."""
+    if not getattr(index, "calendar", None):
+        return array
+    attrs = {"units": "microseconds since 1970-01-01", "calendar": index.calendar}
+    return type(array)(array.dims, index.asi8, attrs)
 
 
 def _variable(name: object, array: Any) -> Variable:

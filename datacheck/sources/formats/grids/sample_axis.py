@@ -119,7 +119,7 @@ def clock_of(dim: str | None, main: Variable, variables: Sequence[Variable]) -> 
     else:
         shape = (main.shape[main.dims.index(dim)],)
         clocks = [v for v in variables if v.dims == (dim,) and v.shape == shape]
-        clocks = [v for v in clocks if v.base_name == dim or TIME.fullmatch(dim)]
+        clocks = [v for v in clocks if v.base_name in (dim, "time") or TIME.fullmatch(dim)]
 
     def rank(variable: Variable) -> tuple[bool, ...]:
         name = variable.base_name

@@ -107,7 +107,7 @@ def _signature(item: Block | Damage) -> object:
     if isinstance(item, Damage) or item.size != 1 or _bytes_in(item) > BLOCK_BYTES // 16:
         return None
     kinds = [(name, c.values.dtype, c.is_text, len(c.shape)) for name, c in item.columns.items()]
-    return kinds, item.times is None, list(item.sweeps)
+    return kinds, item.times is None or item.times.dtype.kind, list(item.sweeps)
 
 
 def _bytes_in(block: Block) -> int:

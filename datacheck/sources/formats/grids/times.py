@@ -1,4 +1,4 @@
-"""When each sample was taken. Times that a real calendar cannot hold are left out."""
+"""When each sample was taken. A model's calendar has no real dates, but its times have an order."""
 
 import re
 from collections.abc import Mapping
@@ -20,12 +20,13 @@ _REAL_CALENDARS = {
     "proleptic_gregorian": "proleptic_gregorian",
     "julian": "julian",
 }
+_MODEL_CALENDARS = ("noleap", "365_day", "all_leap", "366_day", "360_day")
 _UNITS = re.compile(r"\s*(\w+)\s+(?:since\s+|(?:after|from|ref|@)\s+(?=\d+-\d))(.*?)\s*", re.I)
 #: cftime passes over a zone that has no sign, as in `12:00 5:30`.
 _UNSIGNED_ZONE = re.compile(r"(:[\d.]+\s+)(?=[\d:]+$)")
 #: Units that cftime does not know, as so many of one that it does. xarray writes nanoseconds.
 _OTHER_UNITS = {"nanosecond": (1e-3, "microseconds"), "week": (7.0, "days")}
-_FIRST_GREGORIAN_YEAR = 1583  # climatologies are often dated to year 1
+_FIRST_GREGORIAN_YEAR = datetime(1583, 1, 1)  # climatologies are often dated to year 1
 _MONTHS = ("JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC")
 
 
@@ -34,7 +35,11 @@ def holds_times(variable: Variable) -> bool:
 
 
 def times_of(variable: Variable, start: int, stop: int) -> Array | None:
-    calendar = _REAL_CALENDARS.get(variable.text("calendar").strip().lower())
+    """As datetime64 or, where there are no real dates, as timedelta64 from the calendar's 1970."""
+    units, named = variable.text("units"), variable.text("calendar").strip().lower()
+    calendar = named if named in _MODEL_CALENDARS else _REAL_CALENDARS.get(named)
+    if units.lstrip().lower().startswith("month"):  # Only there have they a fixed length.
+        calendar = "360_day"
     if "climatology" in variable.attrs or calendar is None:
         return None
     stored = np.ma.ravel(variable.read(0, start, stop))
@@ -44,21 +49,21 @@ def times_of(variable: Variable, start: int, stop: int) -> Array | None:
     if not np.isfinite(numbers).any():
         return None
     first = numbers[np.isfinite(numbers)][0]
-    units = variable.text("units")
     try:
-        date, step = _date_and_step(first, units, calendar)
-    except (ValueError, OverflowError, TypeError):  # "months since", which has no fixed length
+        elapsed, step = _elapsed_and_step(first, units, calendar)
+    except (ValueError, OverflowError, TypeError):  # "years since", which have no fixed length
         return None
-    if date.year < _FIRST_GREGORIAN_YEAR:
+    if calendar not in _MODEL_CALENDARS and elapsed < _FIRST_GREGORIAN_YEAR - datetime(1970, 1, 1):
         return None
     with np.errstate(all="ignore"):
-        milliseconds = np.rint((numbers - first) * step + date.microsecond / 1000)
-        offsets = milliseconds.astype("timedelta64[ms]")
-    return np.asarray(np.datetime64(date.replace(microsecond=0), "ms") + offsets)
+        milliseconds = np.rint((numbers - first) * step + elapsed / timedelta(milliseconds=1))
+        return np.asarray(
+            milliseconds.astype("m8[ms]" if calendar in _MODEL_CALENDARS else "M8[ms]")
+        )
 
 
-def _date_and_step(number: float, units: str, calendar: str) -> tuple[datetime, float]:
-    """The date that a number stands for, and the milliseconds in one of its units."""
+def _elapsed_and_step(number: float, units: str, calendar: str) -> tuple[timedelta, float]:
+    """The time from 1970 that a number stands for, and the milliseconds in one of its units."""
     import cftime
 
     if not (found := _UNITS.fullmatch(units)):
@@ -67,9 +72,11 @@ def _date_and_step(number: float, units: str, calendar: str) -> tuple[datetime, 
     units = f"{unit} since " + _UNSIGNED_ZONE.sub(r"\1+", found[2])
     date, zero, one = cftime.num2date([number * per_unit, 0, 1], units, calendar)
     step = (one - zero) / timedelta(milliseconds=1) * per_unit
+    if calendar in _MODEL_CALENDARS:
+        return date - cftime.datetime(1970, 1, 1, calendar=calendar), step
     if calendar == "julian":
         date = date.change_calendar("standard")
-    return datetime.fromisoformat(date.isoformat()), step
+    return datetime.fromisoformat(date.isoformat()) - datetime(1970, 1, 1), step
 
 
 def time_in(attrs: Mapping[str, Any]) -> np.datetime64 | None:
