@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -96,21 +96,28 @@ def _claim(
 ) -> tuple[Claims, list[Damage]]:
     matched: list[tuple[Entry, File, ModuleType, Match]] = []
     damaged = []
+    pictures: Counter[str] = Counter()
     for entry in entries:
+        # Once a suffix has proved true of a collection, only the scan opens the rest of it.
+        suffix = entry.path[entry.path.rfind(".") :].lower()
+        is_picture = pictures[suffix] >= _COLLECTION
         try:
-            file = File.at(Path(entry.path), entry.folders)
+            file = File.at(Path(entry.path), entry.folders, peek=not is_picture)
         except OSError as error:
             cause = "It is a broken link, or not a plain file, or this user may not read it."
             problem = f"it cannot be opened: {error.strerror}"
             damaged.append(Damage(entry.path, problem, cause=cause, fix="Mend it or move it away."))
-        else:
-            reader, match = _best_match(file, options)
-            file = file if len(matched) < _HEADS_KEPT else replace(file, kept_head=None)
-            matched.append((entry, file, reader, match))
+            continue
+        reader, match = (images, Match.CONTENT) if is_picture else _best_match(file, options)
+        if reader is images and match == Match.CONTENT and suffix != ".gif":  # That may be radar.
+            pictures[suffix] += suffix in images.EXTENSIONS
+        if file.kept_head and len(matched) >= _HEADS_KEPT:
+            file = replace(file, kept_head=None)
+        matched.append((entry, file, reader, match))
 
     # A file too damaged to recognise is still named like the others.
     siblings = {}
-    if any(match < Match.CONTENT for *_, match in matched):
+    if any(found[3] < Match.CONTENT for found in matched):
         ranked = sorted(matched, key=lambda found: found[3])
         siblings = {_pattern(entry): reader for entry, _, reader, match in ranked if match}
     claims: Claims = defaultdict(list)

@@ -23,7 +23,7 @@ class File:
     is_store: bool = False  #: a folder that is read as one file
 
     @classmethod
-    def at(cls, path: Path, folders: tuple[str, ...] = ()) -> "File":
+    def at(cls, path: Path, folders: tuple[str, ...] = (), peek: bool = True) -> "File":
         status = path.stat()
         if stat.S_ISDIR(status.st_mode) and is_store(path):
             parts = [part.stat() for part in path.rglob("*") if part.is_file()]
@@ -32,7 +32,8 @@ class File:
         # Opening a pipe would wait for ever, and it could not be read twice.
         if not stat.S_ISREG(status.st_mode):
             raise OSError(errno.EINVAL, "it is not a plain file that can be read")
-        return cls(path, status.st_size, status.st_mtime_ns, folders, _head_of(path))
+        head = _head_of(path) if peek else None
+        return cls(path, status.st_size, status.st_mtime_ns, folders, head)
 
     @property
     def head(self) -> bytes:

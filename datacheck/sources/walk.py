@@ -4,7 +4,7 @@ import glob
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 from datacheck.errors import UsageError
@@ -39,13 +39,23 @@ def entries_under(path: str, passed_over: dict[str, str]) -> list[Entry]:
         return [Entry(path, split_of(top.absolute().name)[0], (), is_named=True)]
 
     depth = len(top.parts)
-    below = sorted((Path(file).parts[depth:], file) for file in files)
+    below = sorted((_parts(file)[depth:], file) for file in files)
     name = top.absolute().name
     # `test_run/` is a split only if nothing inside it says otherwise.
     if _is_split_word(name) or not any(_named_split(parts)[0] for parts, _ in below):
         split = split_of(name)[0]
         return [Entry(file, split, parts[:-1], is_named=False) for parts, file in below]
     return [Entry(file, *_named_split(parts), is_named=False) for parts, file in below]
+
+
+def _parts(file: str) -> tuple[str, ...]:
+    folder, name = os.path.split(file)
+    return *_folder_parts(folder), name
+
+
+@lru_cache(1024)
+def _folder_parts(folder: str) -> tuple[str, ...]:
+    return Path(folder).parts
 
 
 def _named_split(parts: tuple[str, ...]) -> tuple[str | None, tuple[str, ...]]:

@@ -8,8 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image, ImageFile
 
+import datacheck
 from datacheck.options import Options
-from datacheck.sources import pixels
+from datacheck.sources import file, pixels
 from datacheck.sources.block import BLOCK_BYTES
 from datacheck.sources.file import File, Match
 from datacheck.sources.formats import images
@@ -172,3 +173,17 @@ def test_cifar10(real_data):
     read = read_folder(real_data / "cifar10_cifair/test")
     assert (read["image"].values.shape, read.damage) == ((772, 32, 32, 3), [])
     assert len(set(labels(read))) == 10
+
+
+def test_most_of_a_collection_is_opened_by_the_scan_alone(tmp_path, rng, monkeypatch):
+    for index, image in enumerate(rng.integers(256, size=(30, 4, 4), dtype="u1")):
+        Image.fromarray(image).save(tmp_path / f"{index:02}.png")
+    (tmp_path / "28.png").write_text("<html>Not found</html>")
+    peeked, head_of = [], file._head_of
+    monkeypatch.setattr(file, "_head_of", lambda path: peeked.append(path) or head_of(path))
+
+    report = datacheck.audit(tmp_path, select="unreadable-data")
+
+    assert len(peeked) == 8
+    assert [split.samples for split in report.splits.values()] == [29]
+    assert "28.png" in report.findings[0].where

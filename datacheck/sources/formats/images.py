@@ -10,12 +10,12 @@ from datacheck.arrays import Array
 from datacheck.options import Options
 from datacheck.sources import pixels
 from datacheck.sources.block import BLOCK_BYTES, Block, Column
-from datacheck.sources.file import HEAD_BYTES, File, Match
+from datacheck.sources.file import File, Match
 from datacheck.sources.source import Damage, Shard, Source
 
 MAX_FILE_BYTES = 2 << 30
+EXTENSIONS = (".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".gif", ".bmp", ".tif", ".tiff", ".webp")
 
-_EXTENSIONS = (".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".gif", ".bmp", ".tif", ".tiff", ".webp")
 _NOT_CLASSES = frozenset({"images", "image", "imgs", "img", "jpegimages", "photos", "data"})
 
 #: Decoding costs far more than reading, so these shards are smaller than those of other formats.
@@ -26,7 +26,7 @@ _SHARD_FILES = 1024
 def match(file: File) -> Match:
     if pixels.format_of(file.head):
         return Match.CONTENT
-    return Match.NAME if file.path.name.lower().endswith(_EXTENSIONS) else Match.NONE
+    return Match.NAME if file.path.name.lower().endswith(EXTENSIONS) else Match.NONE
 
 
 def read(files: list[File], options: Options) -> list[Source]:
@@ -85,13 +85,26 @@ def _read_file(file: File) -> Array | Damage:
         return Damage(str(file.path), "the file is empty")
     if file.size > MAX_FILE_BYTES:
         return Damage(str(file.path), f"the file has {file.size:,} bytes, over the limit of 2 GiB")
-    whole = file.kept_head if file.size <= HEAD_BYTES else None
     try:
-        return pixels.decode(whole or file.path.read_bytes())
+        return pixels.decode(_contents(file))
     except OSError as error:
-        return Damage(str(file.path), f"the file cannot be read: {error.strerror}")
+        problem = f"the file cannot be read: {error.strerror}"
+        cause = "This user may not read it, or its storage failed."
+        return Damage(str(file.path), problem, cause=cause, fix="Mend it or move it away.")
     except ValueError as error:
         return Damage(str(file.path), str(error))
+
+
+def _contents(file: File) -> bytes:
+    """In three system calls, not the seven of `read_bytes`: each makes the threads change turns."""
+    descriptor = os.open(file.path, os.O_RDONLY | getattr(os, "O_BINARY", 0))
+    try:
+        contents = b""
+        while len(contents) < file.size and (more := os.read(descriptor, file.size)):
+            contents += more
+        return contents
+    finally:
+        os.close(descriptor)
 
 
 def _block(pending: list[tuple[File, Array]], depth: int | None) -> Block:
