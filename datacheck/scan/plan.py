@@ -22,7 +22,7 @@ from datacheck.sources.splits import split_of
 
 Head = Mapping[str, Column]
 
-_LABEL_NAMES = ("label", "labels", "target", "y")
+LABEL_NAMES = ("label", "labels", "target", "y")
 _IDENTIFIER_NAME = re.compile(
     r"(?i:(^|[\W_])(id|idx|index|key|uid|uuid|guid|file|filename|filepath|path|url|row|rowid)$)"
     r"|[a-z](Id|ID)$|^Unnamed: 0$|^$"
@@ -150,7 +150,7 @@ def _require(role: str, names: Iterable[str | None], columns: Head) -> None:
 
 def _label_among(columns: Head, sources: list[Source], options: Options) -> str | None:
     declared = (source.label for source in sources if source.label)
-    named = (name for word in _LABEL_NAMES for name in columns if name.lower() == word)
+    named = (name for word in LABEL_NAMES for name in columns if name.lower() == word)
     taken = (*options.drop, *options.features, options.group, options.time)
     return next((name for name in (*declared, *named) if name not in taken), None)
 

@@ -15,7 +15,7 @@ from datacheck.model_facts import ModelFacts
 from datacheck.options import Options
 from datacheck.scan.exact.repeats import Repeats, confirmed_identifiers
 from datacheck.scan.heads import peek
-from datacheck.scan.plan import Plan
+from datacheck.scan.plan import LABEL_NAMES, Plan
 from datacheck.scan.reference import Layout, Reference
 from datacheck.scan.split import Split, join, revisit
 from datacheck.scan.summary import Measure, Summary
@@ -24,7 +24,7 @@ from datacheck.scan.work.joins import Keyed
 from datacheck.scan.work.workers import Progress, Threads, Workers
 from datacheck.sources.block import Block
 from datacheck.sources.dataset import Dataset
-from datacheck.sources.positions import by_position
+from datacheck.sources.positions import by_position, with_one_label
 
 Result = TypeVar("Result")
 
@@ -54,7 +54,8 @@ class Scan:
         sources = [source for sources in dataset.splits.values() for source in sources]
         heads = {name: head for name, (head, _) in peeked.items()}
         plan = Plan.make(heads, sources, options)
-        if named := by_position(dataset, heads, plan.label, plan.is_input):
+        named = with_one_label(dataset, heads, [options.label] if options.label else [*LABEL_NAMES])
+        if named := named or by_position(dataset, heads, plan.is_input):
             return cls.of(named, options, measures, progress, model)
         plan = replace(plan, model=model)
         workers: Workers = Threads(options)

@@ -14,8 +14,27 @@ from datacheck.sources.source import Damage, Shard, Source
 Head = Mapping[str, Column]
 
 
+def with_one_label(dataset: Dataset, heads: Mapping[str, Head], names: list[str]) -> Dataset | None:
+    """Call the `y` of `(x, y)` as another split calls its label: by the first of these names."""
+    pairs = [split for split in heads if any(each.label == LABEL for each in dataset.splits[split])]
+    columns = [name for split in heads if split not in pairs for name in heads[split]]
+    label = next(
+        (name for word in names for name in columns if word in (name, name.lower())), LABEL
+    )
+    if not pairs or label == LABEL or any(label in heads[split] for split in pairs):
+        return None
+    if any(LABEL not in heads[split] or dataset.loader(split) for split in pairs):
+        return None
+    name = partial(_named, {LABEL: label}, {})
+    splits = {
+        split: [replace(_source(each, name), label=label) for each in dataset.splits[split]]
+        for split in pairs
+    }
+    return replace(dataset, splits=dataset.splits | splits)
+
+
 def by_position(
-    dataset: Dataset, heads: Mapping[str, Head], label: str | None, is_input: Callable[[str], bool]
+    dataset: Dataset, heads: Mapping[str, Head], is_input: Callable[[str], bool]
 ) -> Dataset | None:
     """The dataset with its bare splits named, or None if there are none that fit."""
     beside = {WEIGHT, *(each.label for sources in dataset.splits.values() for each in sources)}
@@ -28,18 +47,17 @@ def by_position(
     choices = [[*filter(is_input, table)], [name for name in table if name not in beside]]
     splits, named = dict(dataset.splits), {}
     for split, head in heads.items():
-        # The `y` of `(x, y)` stands for the label that the table has as a column.
-        renamed = {LABEL: label} if label and LABEL in head.keys() - table.keys() else {}
-        own = [name for name in head if is_input(name) and name not in renamed]
+        own = [*filter(is_input, head)]
         if not own or table.keys() & own or dataset.loader(split) or split in dataset.named:
             continue
         shape = head[own[0]].shape
         is_array = len(own) == len(shape) == 1 and head[own[0]].kind == "number"
         width = shape[0] if is_array else len(own) if _is_numbered(own) else None
         if names := next((each for each in choices if len(each) == width), None):
-            renamed |= {} if is_array else dict(zip(own, names, strict=True))
+            renamed = {} if is_array else dict(zip(own, names, strict=True))
             name = partial(_named, renamed, {own[0]: names} if is_array else {})
-            splits[split] = [_source(source, name, model) for source in splits[split]]
+            note = f", matched to the columns of {model} by position"
+            splits[split] = [_source(source, name, note) for source in splits[split]]
             named[split] = names
     return replace(dataset, splits=splits, named=dataset.named | named) if named else None
 
@@ -53,11 +71,11 @@ def _is_numbered(names: list[str]) -> bool:
 
 
 def _source(
-    source: Source, name: Callable[[Shard], Iterator[Block | Damage]], model: str
+    source: Source, name: Callable[[Shard], Iterator[Block | Damage]], note: str = ""
 ) -> Source:
     return replace(
         source,
-        format=f"{source.format}, matched to the columns of {model} by position",
+        format=source.format + note,
         shards=[partial(name, shard) for shard in source.shards],
     )
 
