@@ -165,5 +165,8 @@ class ModelFacts:
     #: The narrowest float that the model casts each input to, by the input's name in the audit.
     casts: Mapping[str, str] = field(default_factory=dict)
     entries: Mapping[str, Entry | None] = field(default_factory=dict)  #: None if it is not plain
+    integers: Mapping[str, str] = field(default_factory=dict)  #: of inputs read only as such
+    #: The name and the rows of the smallest Embedding in which an input is looked up as it is.
+    embeddings: Mapping[str, tuple[str, int]] = field(default_factory=dict)
     class_weight: Mapping[int, float] | None = None
     reconstructs: bool = False  #: the labels are the inputs, as for an autoencoder

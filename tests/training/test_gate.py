@@ -353,6 +353,52 @@ def test_values_that_a_cast_makes_infinite_are_refused(policy, scale):
     assert datacheck.fit(classifier(), variables["x"], Y, **DRY).audit.passed
 
 
+def test_indices_beyond_an_embedding_are_refused():
+    def model(rows):
+        built = keras.Sequential([layers.Embedding(rows, 2), layers.Flatten(), layers.Dense(1)])
+        built.compile("sgd", "mse")
+        built.build((None, 8))
+        return built
+
+    tokens = np.random.default_rng(0).integers(-1, 50, (N, 8))
+    tokens[200, 3] = 50
+
+    [error] = refusal(model(50), tokens, Y)
+
+    assert (error.check, error.count, list(error.samples)) == ("output-loss-mismatch", 1, [200])
+    assert error.fix.endswith("input_dim=51")
+    assert datacheck.fit(model(51), tokens, Y, **DRY).audit.passed
+
+
+@pytest.mark.parametrize(("top", "words"), [(1, "lose their fractions"), (4000, "out of range")])
+def test_values_that_an_integer_input_would_spoil_are_refused(top, words):
+    model = keras.Sequential([keras.Input((4,), dtype="uint8"), layers.Rescaling(1 / 255)])
+    model.add(layers.Dense(1))
+    model.compile("sgd", "mse")
+    shares = np.random.default_rng(0).random(X.shape)
+
+    [error] = refusal(model, top * shares, Y)
+
+    assert words in error.message
+    report = datacheck.fit(model, np.floor(256 * shares), Y, **DRY).audit
+    assert "output-loss-mismatch" not in [each.check for each in report.findings]
+
+
+def test_a_softmax_along_the_wrong_axis_is_refused():
+    def model(axis):
+        built = keras.Sequential([keras.Input((4, 1)), layers.Dense(2), layers.Softmax(axis)])
+        built.compile("sgd", "sparse_categorical_crossentropy")
+        return built
+
+    x, y = X[..., None], (X > 0).astype(int)
+
+    [error] = refusal(model(1), x, y)
+
+    assert "runs along an axis of 4" in error.message
+    assert error.fix.endswith("axis=-1")
+    assert datacheck.fit(model(-1), x, y, **DRY).audit.passed
+
+
 def test_large_values_that_are_rescaled_before_the_cast_pass():
     keras.mixed_precision.set_global_policy("mixed_float16")
     model = keras.Sequential([layers.Rescaling(1e-5, dtype="float32"), layers.Dense(1, "sigmoid")])

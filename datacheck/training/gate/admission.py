@@ -10,6 +10,7 @@ from datacheck.findings import Finding
 from datacheck.model_facts import ModelFacts
 from datacheck.options import Options
 from datacheck.report import CheckResult, Report
+from datacheck.training.gate.axes import stray_softmaxes
 from datacheck.training.gate.feeds import Feed, for_audit
 from datacheck.training.gate.forward import facts_from
 from datacheck.training.gate.overflow import overflows
@@ -35,7 +36,7 @@ def audit(
 
     given = for_audit(model, feeds)
     report = run_audit(given, options, waivers, facts)
-    added = [*overflows(report, given, options, facts)]
+    added = [*overflows(report, given, options, facts), *stray_softmaxes(report, facts)]
     if "val" in feeds:
         added += misfits(report, model, train, feeds["val"])
     return _amended(report, [waived(each, waivers) for each in added], facts), facts

@@ -6,7 +6,7 @@ import inspect
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
-from dataclasses import replace
+from dataclasses import fields, replace
 from typing import Any
 
 import keras
@@ -65,6 +65,9 @@ def fit(
     # A model's own `fit` may take more.
     more = inspect.signature(model.fit).parameters
     arguments |= {key: kwargs.pop(key) for key in list(kwargs) if key in more}
+    known = [*more, *(each.name for each in fields(Options))]
+    if strangers := [key for key in kwargs if key not in known]:
+        raise unknown("option", strangers[0], known)
     is_guarded_already = channel_of(model) is not None
     own_rules = _own_rules(guard, is_guarded_already)
     settings = Config() if config is None else Config.load(config)

@@ -67,6 +67,8 @@ def facts_from(model: Any, get_batch: Callable[[], Any]) -> ModelFacts:
         unused=step.unused,
         casts=step.casts,
         entries=step.entries,
+        integers=step.integers,
+        embeddings=step.embeddings,
         unseen="the model calculates its own loss",
     )
 

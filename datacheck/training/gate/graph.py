@@ -165,6 +165,19 @@ def narrowest_cast(tensor: Any) -> str:
     return str(min(dtypes, key=lambda dtype: float(dtype.max)).name)
 
 
+def integer_cast(tensor: Any) -> str | None:
+    """The narrowest integer type that an input is cast to before anything reads its values."""
+    casts = []
+    while tf.is_symbolic_tensor(tensor):
+        readers = [op for op in tensor.consumers() if op.type not in ("Shape", "NotEqual")]  # masks
+        if len(readers) != 1 or readers[0].type not in _RESHAPES:
+            break
+        tensor = readers[0].outputs[0]
+        if readers[0].type == "Cast" and tensor.dtype.is_integer:
+            casts.append(tensor.dtype)
+    return min(casts, key=lambda dtype: dtype.max).name if casts else None
+
+
 def _copies(tensor: Any) -> Iterator[Any]:
     yield tensor
     for op in tensor.consumers():

@@ -13,10 +13,13 @@ class Layers:
     def __init__(self, model: Any) -> None:
         self._model = model
         self._calls: list[tuple[Any, Any, range]] = []  #: an inner layer before its outer one
+        self.lookups: list[tuple[Any, Any]] = []  #: each Embedding, after its indices
 
     def listen(self, layer: Any, call: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
         if (graph := current_graph()) is None or not isinstance(layer, keras.Layer):
             return call(*args, **kwargs)
+        if type(layer) is keras.layers.Embedding and args:
+            self.lookups.append((args[0], layer))
         start = graph.num_operations()
         outputs = call(*args, **kwargs)
         self._calls.append((layer, graph, range(start, graph.num_operations())))

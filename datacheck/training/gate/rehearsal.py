@@ -29,6 +29,8 @@ class Rehearsal:
     def __init__(self, model: Any) -> None:
         self.casts: dict[str, str] = {}
         self.entries: dict[str, Entry | None] = {}
+        self.integers: dict[str, str] = {}
+        self.embeddings: dict[str, tuple[str, int]] = {}
         self.uses: list[Use] = []
         self.unused: tuple[str, ...] = ()
         self._model = model
@@ -118,19 +120,26 @@ class Rehearsal:
                 _converted(_loss_of)(model, x, y, sample_weight)
         own = [op for op in self._operations() if op not in self._known]
         self.uses = list(graph.uses(own, self._layers))
-        unused = [path for path, tensor in arrays.leaves(x) if not graph.is_read(tensor)]
-        if len(unused) < len(arrays.leaves(x)):
-            self.unused = tuple(map(arrays.input_name, unused))
-        self.casts = {
-            arrays.input_name(path): graph.narrowest_cast(tensor)
-            for path, tensor in arrays.leaves(x)
-            if tf.is_symbolic_tensor(tensor) and tensor.dtype.is_floating
-        }
-        self.entries = {
-            arrays.input_name(path): entry_of(tensor) if tf.is_symbolic_tensor(tensor) else None
-            for path, tensor in arrays.leaves(x)
-        }
+        self._follow({arrays.input_name(path): tensor for path, tensor in arrays.leaves(x)})
         return self._outputs
+
+    def _follow(self, inputs: dict[str, Any]) -> None:
+        """Note what the step does to each input."""
+        unused = tuple(name for name, tensor in inputs.items() if not graph.is_read(tensor))
+        self.unused = unused if len(unused) < len(inputs) else ()
+        self.entries = dict.fromkeys(inputs)
+        lookups = sorted(self._layers.lookups, key=lambda each: -each[1].input_dim)
+        for name, tensor in inputs.items():
+            if not tf.is_symbolic_tensor(tensor):
+                continue
+            self.entries[name] = entry_of(tensor)
+            if tensor.dtype.is_floating:
+                self.casts[name] = graph.narrowest_cast(tensor)
+            if integer := graph.integer_cast(tensor):
+                self.integers[name] = integer
+            for indices, layer in lookups:
+                if graph.source_of(indices) is tensor:
+                    self.embeddings[name] = layer.name, layer.input_dim
 
     def _hear(
         self,
