@@ -97,6 +97,20 @@ def test_ranges_are_inclusive_and_the_most_particular_name_wins():
     assert place(caught.value) == ("input", "rain", (5,))
 
 
+@pytest.mark.parametrize("bounds", [(-9, 9), (None, 9), (-9, None)])
+def test_a_range_hides_no_nan_or_infinity(bounds):
+    model = keras.Sequential([layers.Lambda(lambda x: ops.cast(x > 0, "float32")), layers.Dense(1)])
+    model.compile("sgd", "mse")
+    x, y = data()
+
+    with guard(model, ranges={"x": bounds}, save_to=None):
+        for value in (np.nan, np.inf, -np.inf):
+            x[3, 1] = value
+            with pytest.raises(NumericsError) as caught:
+                model.train_on_batch(x, y)
+            assert place(caught.value) == ("input", "x", (3,))
+
+
 def test_a_label_or_index_that_would_crash_tensorflow_is_named():
     model = keras.Sequential([layers.Embedding(10, 2), layers.Flatten(), layers.Dense(3)])
     model.compile("adam", keras.losses.SparseCategoricalCrossentropy(from_logits=True))

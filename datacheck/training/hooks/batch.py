@@ -104,15 +104,17 @@ class Rules:
 
     def screen(self, field: Field) -> Iterator[Any]:
         """Quick tests in the graph. Bad data fails one, as may a finite sum that overflows."""
-        if field.tensor.dtype.is_floating and not self.allows(field.names):
-            yield tf.math.is_finite(total(field.tensor))
-        if bounds := self.range_of(field):
-            stored = cells(field.tensor)
-            if field.tensor.dtype.is_floating and self.allows(field.names):
-                # A NaN would send every batch off for a closer look.
-                flat = tf.reshape(stored, [-1])
-                stored = tf.boolean_mask(flat, ~tf.math.is_nan(flat))
+        stored, is_floating = cells(field.tensor), field.tensor.dtype.is_floating
+        bounds = self.range_of(field) or (-math.inf, math.inf)
+        if is_floating and self.allows(field.names):
+            # A NaN would send every batch off for a closer look.
+            inside = tf.constant(np.clip(0, *bounds), stored.dtype)
+            stored = tf.where(tf.math.is_nan(stored), inside, stored)
+        elif is_floating and np.isinf(bounds).any():  # Two bounds keep out NaN and infinity too.
+            yield tf.math.is_finite(total(stored))
+        if bounds[0] > -math.inf:
             yield tf.cast(tf.reduce_min(stored), tf.float64) >= bounds[0]
+        if bounds[1] < math.inf:
             yield tf.cast(tf.reduce_max(stored), tf.float64) <= bounds[1]
 
 
