@@ -8,18 +8,29 @@ number of fields, a word in a column of numbers, records that `tf.io.parse_examp
 misreads, more inputs than labels, and an empty split. Everything that can still be read is audited.
 `count` is the least number of samples lost.
 
+Also arrays that were saved as text with `...` for their middle. It is a warning if a list of
+numbers has another length than 99% of the others, or a typed table holds measurements as text.
+
 **When to waive it.** Seldom: only if your loader skips exactly the same records, or
 does not parse them with TensorFlow.
 """
 
 from collections.abc import Iterator
 
+from datacheck.checks.advice.lengths import odd_lengths
+from datacheck.checks.advice.spelt_numbers import spelt_numbers, suspects
 from datacheck.findings import Finding
+from datacheck.scan.plan import Plan
 from datacheck.scan.runner import Scan
 from datacheck.scan.split import Split
+from datacheck.sources.block import Block
 from datacheck.sources.source import Damage
 
 RANK = 10
+
+
+def measure(block: Block, plan: Plan) -> set[str]:
+    return suspects(block)
 
 
 def judge(scan: Scan) -> Iterator[Finding]:
@@ -32,6 +43,10 @@ def judge(scan: Scan) -> Iterator[Finding]:
         if not (split.size and split.features) and not split.damage:
             yield _empty(scan, split)
         yield from _mixed_kinds(split)
+        yield from odd_lengths(split)
+        names = split.features.keys() & set().union(*split.measured("unreadable-data"))
+        roles = {scan.options.group, scan.options.time}
+        yield from spelt_numbers(scan, split, sorted(names - roles))
 
 
 def _damaged(split: Split, found: list[Damage]) -> Finding:

@@ -1,9 +1,10 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 from datacheck import audit
 from tests import tfrecords
-from tests.findings import found, only
+from tests.findings import found, mended, only
 
 
 @pytest.fixture
@@ -63,3 +64,42 @@ def test_an_empty_split(rng, empty):
         each.split for each in found(audit(rng.normal(size=(9, 4)), empty), "unreadable-data")
     ] == ["val"]
     assert not audit(empty).passed
+
+
+@pytest.mark.parametrize(
+    ("digits", "word", "severity"),
+    [(2, "oops", "error"), (2, " ", "error"), (2, "1.5", "warning"), (0, "none", "warning")],
+)
+def test_numbers_that_a_loader_took_for_text(rng, digits, word, severity):
+    text = [f"{number:.{digits}f}" for number in rng.normal(500, 99, 200)]
+    df = pd.DataFrame({"price": [*text, word], "size": rng.random(201)})
+
+    finding = only(audit(df), "unreadable-data")
+
+    assert (finding.severity, finding.samples[-1]) == (severity, 200)
+    assert audit(mended(finding, df=df)["df"].dropna()).findings == []
+
+
+def test_codes_and_categories_are_text_by_right(rng):
+    numbers = rng.integers(10_000, 99_999, 200)
+    codes = [f"V{n}" if n % 9 == 0 else f"{n / 100}" for n in numbers]
+    rooms = rng.choice(["1", "1.5", "2", "3+"], 200)
+
+    assert (
+        audit(pd.DataFrame({"zip": numbers.astype(str), "icd": codes, "n": rooms})).findings == []
+    )
+
+
+def test_arrays_that_were_printed_into_a_csv(rng, tmp_path):
+    pd.DataFrame({"embedding": list(rng.random((30, 1001)))}).to_csv(tmp_path / "a.csv")
+
+    assert only(audit(tmp_path), "unreadable-data").count == 30
+
+
+def test_one_list_of_another_length(rng):
+    rows = [*rng.random((120, 8))]
+    ragged = [row[: 1 + at % 8] for at, row in enumerate(rows)]
+    rows[70] = rows[70][:7]
+
+    assert only(audit(rows), "unreadable-data").samples.tolist() == [70]
+    assert found(audit(ragged), "unreadable-data") == []
