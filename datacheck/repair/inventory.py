@@ -42,6 +42,11 @@ class Inventory:
             for source in scan.dataset.splits[name]:
                 if not source.files or source.is_remote:
                     raise UsageError("only local files can be copied: save this data first")
+                if source.label_files:
+                    raise UsageError(
+                        f"the labels in {source.label_files[0].path} cannot be copied with their "
+                        "inputs: save both as one table first"
+                    )
                 paths = {str(file.path): file.path for file in source.files}
                 sizes = {paths[file]: size for file, size in counts.items() if file in paths}
                 own += parts_of(source, sizes, scan.options)

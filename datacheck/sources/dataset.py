@@ -15,6 +15,8 @@ from datacheck.options import Options, is_address
 from datacheck.sources import live
 from datacheck.sources.block import Block
 from datacheck.sources.discovery import as_paths, open_paths
+from datacheck.sources.label_files import LabelFiles
+from datacheck.sources.layouts import require_one_fold, unread_splits
 from datacheck.sources.loader_facts import LoaderFacts
 from datacheck.sources.parts import open_object
 from datacheck.sources.remote import Downloads
@@ -35,7 +37,7 @@ class Dataset:
         """From paths, objects or sources by split. What is under None may name its own splits."""
         splits: dict[str, list[Source]] = {}
         passed_over: dict[str, str] = {}
-        downloads = None
+        downloads, label_files = None, LabelFiles(options, passed_over)
         for split, data in given.items():
             if isinstance(data, Source):
                 sources = [data]
@@ -56,13 +58,17 @@ class Dataset:
                 sources = open_object(data, options)
             if split is not None and any(source.split == split for source in sources):
                 sources = [source for source in sources if source.split in (split, None)]
-            for source in sources:
+            for source in (each for whole in sources for each in label_files.set_aside(whole)):
                 unnamed = "data" if len(given) == 1 or "train" in given else "train"
                 splits.setdefault(split or source.split or unnamed, []).append(source)
         for name, sources in splits.items():
             if len(sources) > 1 and any(source.loader for source in sources):
                 raise UsageError(f"{name} has a loader and other data: give each its own split")
+        require_one_fold(splits)
+        for source in unread_splits(splits, as_paths(given.get(None)) or [], passed_over):
+            splits.setdefault(str(source.split), []).append(source)
         splits = _by_one_rule({name: splits[name] for name in SPLITS if name in splits})
+        splits = {name: [*map(label_files.joined, splits[name])] for name in splits}
         if downloads:
             splits = {name: [*map(downloads.source, splits[name])] for name in splits}
             passed_over = downloads.notes(passed_over)
@@ -79,7 +85,8 @@ class Dataset:
     def require_unchanged(self) -> None:
         """A verdict on a file that changed as it was read is true of neither version."""
         for source in (source for sources in self.splits.values() for source in sources):
-            if changed := next((file for file in source.files if file.has_changed()), None):
+            files = source.files + source.label_files
+            if changed := next((file for file in files if file.has_changed()), None):
                 raise UsageError(f"{changed.path} changed while it was being audited")
 
     def shards(self, split: str) -> list[Shard]:

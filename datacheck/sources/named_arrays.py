@@ -15,7 +15,8 @@ def by_split(named: Mapping[str, Any]) -> dict[str | None, dict[str, Any]]:
     parsed = {name: split_of(name) for name in named}
     found = {split for split, _ in parsed.values()}
     # Alone, `std_dev` or `valid_time` is a feature, not a split.
-    if None in found and "train" not in found:
+    is_pair = {"x", "y"} <= {rest.lower() for split, rest in parsed.values() if split}
+    if None in found and "train" not in found and not is_pair:
         return {None: dict(named)}
     groups: dict[str | None, dict[str, Any]] = {}
     for name, (split, rest) in parsed.items():

@@ -40,10 +40,32 @@ def open_object(data: Any, options: Options) -> list[Source]:
         return [reader.read(data, options)]
     if live.is_live(data):
         return live.open_live(data, options)
+    data = _as_meant(data)
     groups = by_split({str(key): data[key] for key in data}) if isinstance(data, Mapping) else {}
-    if len(groups) > 1:
-        return [replace(_source(arrays, options), split=split) for split, arrays in groups.items()]
-    return [_source(data, options)]
+    if len(groups) < 2:
+        return [_source(data, options)]
+    wholes = {split: own[INPUT] if [*own] == [INPUT] else own for split, own in groups.items()}
+    return [replace(_source(_as_meant(own), options), split=split) for split, own in wholes.items()]
+
+
+def _as_meant(data: Any) -> Any:
+    """What the loaders of scikit-learn and Keras return, and `[x, y]` for `(x, y)`."""
+    if isinstance(data, Mapping) and {"data", "target", "DESCR"} <= data.keys():
+        return data["data"], data["target"]
+    if not isinstance(data, list | tuple) or len(data) != 2:
+        return data
+    first, second = map(_pair_length, data)
+    if first and second and first != second and isinstance(data, tuple):
+        return dict(zip(("train", "test"), data, strict=True))
+    return tuple(data) if _pair_length(data) and len(data[0].shape) != len(data[1].shape) else data
+
+
+def _pair_length(data: Any) -> int | None:
+    """Of two arrays with as many rows."""
+    if not isinstance(data, list | tuple) or len(data) != 2:
+        return None
+    first, second = (getattr(each, "shape", ())[:1] for each in data)
+    return first[0] if first and first == second else None
 
 
 def _source(data: Any, options: Options) -> Source:

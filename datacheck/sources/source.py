@@ -42,6 +42,7 @@ class Source:
     label: str | None = None  #: when the format knows which feature is the label
     station: tuple[float, float] | None = None  #: of radar frames, as (row, column)
     files: list[File] = field(default_factory=list)  #: set by discovery, not by the reader
+    label_files: list[File] = field(default_factory=list)  #: whose rows lie beside those of `files`
     loader: LoaderFacts | None = None
     passed_over: dict[str, str] = field(default_factory=dict)  #: what was not audited, and why
     #: For files of named arrays: each `Stored`, with the options that lay it out, to copy it by.

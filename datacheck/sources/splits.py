@@ -6,12 +6,12 @@ import re
 SPLITS = ("train", "data", "val", "test")
 
 _SPELLINGS = {
-    **dict.fromkeys(("train", "training"), "train"),
+    **dict.fromkeys(("train", "training", "trn"), "train"),
     **dict.fromkeys(("val", "valid", "validation", "eval", "evaluation", "dev"), "val"),
-    **dict.fromkeys(("test", "testing", "holdout"), "test"),
+    **dict.fromkeys(("test", "testing", "tst", "holdout"), "test"),
 }
 _SPLIT_WORD = re.compile(
-    rf"(?:(?<![A-Za-z])|(?<=[a-z])(?=[A-Z])|(?<=^[xXyY]))(?i:({'|'.join(_SPELLINGS)})(?:set)?)"
+    rf"(?:(?<![A-Za-z])|(?<=[a-z])(?=[A-Z])|(?<=^[xXyY]))(?i:({'|'.join(_SPELLINGS)})(?:[-_]?set)?)"
     r"(?![a-z])(?<![A-Z](?=[A-Z]{2}))"
 )
 

@@ -261,3 +261,12 @@ def test_one_odd_factor_proves_nothing_where_other_columns_differ_severalfold(rn
     train, val = rng.lognormal(3, 0.3, (600, 3)), rng.lognormal(3, 0.3, (200, 3)) * [37, 5, 0.2]
 
     assert errors(audit(train, val, select=CHECKS)) == []
+
+
+def test_names_that_differ_in_case_or_spaces(rng):
+    train = pd.DataFrame(measurements(rng, 300), columns=["sea level", *"bcd"])
+    val = pd.DataFrame(measurements(rng, 100), columns=["Sea_Level", "b ", *"cd"])
+
+    finding = only(audit(train, val), "split-mismatch")
+
+    assert audit(train, mended(finding, val=val)["val"]).findings == []

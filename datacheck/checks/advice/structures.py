@@ -1,5 +1,6 @@
 """Features that one split lacks, or holds in another kind or shape."""
 
+import re
 from collections.abc import Iterator
 
 from datacheck.checks.advice import code, dividing
@@ -23,6 +24,9 @@ def lacking(scan: Scan, split: Split) -> Iterator[Mismatch]:
         if name not in split.features and plan.is_input(name) and name not in plan.aliases
         if not feature.missing.count
     ]
+    if names and (respelt := _respelt(training, split)).keys() >= set(names):
+        yield _respelt_names(split, respelt)
+        return
     # A test set often comes without its labels, and nothing may have said which those are.
     has_labels = any(map(plan.is_label, split.features))
     if len(names) > (0 if plan.label else 1):
@@ -36,6 +40,29 @@ def lacking(scan: Scan, split: Split) -> Iterator[Mismatch]:
             + (f"\n{drop}" if code.is_table(scan) else ""),
             "error" if has_labels else "warning",
         )
+
+
+def _respelt(training: Split, split: Split) -> dict[str, str]:
+    """For training's names that the split lacks, its own that differ only in case or marks."""
+
+    def plain(name: str) -> str:
+        return re.sub(r"[\W_]", "", name).casefold()
+
+    own = {plain(name): name for name in split.features if name not in training.features}
+    lacked = (name for name in training.features if name not in split.features)
+    return {name: own[plain(name)] for name in lacked if plain(name) in own}
+
+
+def _respelt_names(split: Split, respelt: dict[str, str]) -> Mismatch:
+    renames = {own: name for name, own in respelt.items()}
+    return Mismatch(
+        None,
+        f"have {listed(map(repr, renames))}, where training has {listed(map(repr, respelt))}",
+        "The names differ in case, spaces or marks, so they were not compared.",
+        f"{split.name} = {split.name}.rename(columns={renames!r})"
+        if all(split.features[name].tabular for name in renames)
+        else "# Give the features the same names in every split.",
+    )
 
 
 def table_and_array(scan: Scan, *splits: Split) -> tuple[Split, Split] | None:

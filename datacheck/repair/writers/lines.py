@@ -44,13 +44,15 @@ class Lines(Records):
 
     def write(self, copies: Sequence[Copy], target: Callable[[Path], Path]) -> None:
         [copy], text = copies, self.parser.text
+        if text.compression not in (None, "gzip"):
+            raise UsageError(f"datacheck reads {text.compression}, but cannot write it: unpack it")
         pieces: Iterator[bytes | memoryview]
         pieces = chain([self._preamble()], (joined(table[0]) for table in copy.rows))
         if not text.seekable:  # It was read as UTF-8 with plain line feeds.
             encoder = codecs.getincrementalencoder(text.encoding)()
             decoded = (str(piece, "utf-8").replace("\n", self._newline) for piece in pieces)
             pieces = map(encoder.encode, decoded)
-        save(target(self.files[0]), pieces, "gzip" if text.compressed else None)
+        save(target(self.files[0]), pieces, text.compression)
 
     @cached_property
     def _newline(self) -> str:

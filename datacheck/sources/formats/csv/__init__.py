@@ -1,4 +1,4 @@
-"""Delimited text as people save it, plain or gzipped.
+"""Delimited text as people save it, plain or compressed.
 
 `text` turns a file into pieces of UTF-8, `dialect` and `layout` find the table in it, `rows`
 parses a piece, `readings` settles each column's type, and `table` joins these into shards.

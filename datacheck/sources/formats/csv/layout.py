@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import compress, islice, pairwise
 
 from datacheck.errors import UsageError
@@ -25,10 +26,15 @@ SAMPLE_LINES = 8
 TITLE_ROWS = 20
 POINT, COMMA = re.compile(NUMBER["."]), re.compile(NUMBER[","])
 VALUE = re.compile(rf"{NUMBER['.']}|{NUMBER[',']}|\d+[-/.:]\w+[-/.:]\d.*|(?i:true|false)")
+STAND_INS = {
+    r"version https://git-lfs": ("a pointer of Git LFS", "Fetch it: git lfs pull"),
+    r"(?i)\s*<(!doctype html|html)[^\n,]*>\s*<": ("a web page", "Download the raw file."),
+}
+NEVER_FETCHED = "The data itself was never fetched."
 
 
 def find_layouts(texts: Sequence[Text | Damage], options: Options) -> Iterator[Layout | Damage]:
-    dialect = None
+    dialect, names = None, []
     for text in texts:
         if isinstance(text, Damage):
             yield text
@@ -36,7 +42,12 @@ def find_layouts(texts: Sequence[Text | Damage], options: Options) -> Iterator[L
             yield sample
         else:
             dialect = find_dialect(sample, options.delimiter, dialect)
-            yield find_layout(text, sample, dialect, options)
+            layout = find_layout(text, sample, dialect, options)
+            # A file that was cut into parts has its header in the first alone.
+            if layout.names == [*map(str, range(len(names)))] and options.header is None:
+                layout = replace(layout, names=names, spare=[])
+            names = layout.names
+            yield layout
 
 
 def sample_of(text: Text) -> str | Damage:
@@ -55,6 +66,9 @@ def sample_of(text: Text) -> str | Damage:
         return Damage(str(text.path), "the file is empty")
     if len(re.findall("[\0-\x08\ufffd]", sample[:1000])) > len(sample[:1000]) / 10:
         return Damage(str(text.path), "the file is not text", "byte 0")
+    for start, (what, fix) in STAND_INS.items():
+        if re.match(start, sample):
+            return Damage(str(text.path), f"the file is {what}", cause=NEVER_FETCHED, fix=fix)
     return sample
 
 
@@ -81,7 +95,10 @@ def find_layout(text: Text, sample: str, dialect: Dialect, options: Options) -> 
         rest = records[start:]
 
     last_named = max((at for at, name in enumerate(given) if name), default=0)
-    names = distinct(name or at for at, name in enumerate(given))
+    taken = set(given)
+    names = distinct(
+        name or (f"Unnamed: {at}" if str(at) in taken else at) for at, name in enumerate(given)
+    )
     return Layout(
         text=text,
         dialect=dialect,
@@ -151,6 +168,8 @@ def _is_header(cells: list[str], rest: list[Record], typed: list[int]) -> bool:
     below = [record.cells for record in rest if len(record.cells) >= len(cells)]
     if not below:
         return not any(map(VALUE.fullmatch, cells))
+    if cells == ["", "0"] and all(row[0] for row in below):  # pandas' index and nameless series
+        return True
     # A name does not come again in its own column, but a category does.
     again = (any(row[at] == cell for row in below) for at, cell in enumerate(cells))
     if not typed:

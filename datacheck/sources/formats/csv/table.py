@@ -6,6 +6,7 @@ parsed is kept while it is small. The rest is parsed again by its shard.
 
 from __future__ import annotations
 
+import re
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -22,6 +23,7 @@ from datacheck.sources import arrow
 from datacheck.sources.block import Block
 from datacheck.sources.formats.csv.parser import LISTED_FAULTS, Parser, Rows
 from datacheck.sources.formats.csv.readings import Reading, native_readings, vocabulary
+from datacheck.sources.formats.csv.rows import Layout
 from datacheck.sources.formats.csv.tally import Tally
 from datacheck.sources.formats.csv.text import Kept, Piece
 from datacheck.sources.formats.csv.types import Types
@@ -39,6 +41,10 @@ def read_tables(
     left_out: Mapping[str, str] | None = None,
 ) -> Source:
     files = list(parsers)
+    others = _other_tables([file for file in files if isinstance(file, Layout)])
+    files = [
+        file for file in files if isinstance(file, Damage) or str(file.text.path) not in others
+    ]
     readable = [file for file in files if isinstance(file, Parser)]
     survey = _Survey(room=0 if options.scheduler else KEPT_BYTES)
     survey.run(readable, options.threads)
@@ -47,9 +53,28 @@ def read_tables(
 
     def typed(splits: list[Types]) -> Source:
         source = _source(format, files, survey, own.agreed(splits), options)
-        return replace(source, passed_over={**(left_out or {}), **source.passed_over})
+        return replace(source, passed_over={**(left_out or {}), **others, **source.passed_over})
 
     return replace(typed([own]), guess=own, reconsider=typed)
+
+
+def _other_tables(layouts: list[Layout]) -> dict[str, str]:
+    """Files such as a data dictionary, which are unlike the largest in name and in columns."""
+
+    def pattern(layout: Layout) -> str:
+        return re.sub(r"\d+", "", layout.text.path.name)
+
+    headed = [each for each in layouts if not all(map(str.isdecimal, each.names))]
+    if len({*map(pattern, headed)}) < 2:
+        return {}
+    main = max(headed, key=lambda each: each.text.path.stat().st_size)
+    names = {name.casefold() for name in main.names}
+    return {
+        str(each.text.path): f"its columns are not those of {main.text.path.name}"
+        for each in headed
+        if pattern(each) != pattern(main) and len(each.names) != len(main.names)
+        if 2 * sum(name.casefold() in names for name in each.names) <= len(each.names)
+    }
 
 
 def _source(
@@ -75,7 +100,7 @@ def _source(
             passed_over[f"column {file.index}"] = f"it has no name, and {arrow.INDEX_REASON}"
         shards += _Plan(file, chosen, nested, empty, index).shards(survey.parts.get(id(file), []))
 
-    notes = {"gzip" for parser in readable if parser.text.compressed}
+    notes = {parser.text.compression for parser in readable if parser.text.compression}
     notes |= {parser.text.encoding for parser in readable} - {"utf-8"}
     format += f" ({', '.join(sorted(notes))})" if notes else ""
     return Source(format, shards, passed_over=passed_over)

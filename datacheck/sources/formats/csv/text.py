@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import codecs
-import gzip
 import io
 import re
 import zlib
@@ -15,16 +14,16 @@ from typing import IO, Generic, TypeVar, cast
 
 from datacheck.errors import UsageError
 from datacheck.sources.file import HEAD_BYTES, File
+from datacheck.sources.formats.csv import packing
 from datacheck.sources.source import Damage
 
-GZIP = b"\x1f\x8b"
 STEP_BYTES = 1 << 16
 MAX_LINE_BYTES = 256 << 20
 
 #: With every code page on offer, a few accents are too little evidence and the guess is random.
 WINDOWS_ENCODINGS = ["cp1252", "cp1251", "cp932", "gb18030", "cp949"]
 WIDE_ENCODINGS = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
-READ_ERRORS = (OSError, EOFError, zlib.error, UnicodeError)
+READ_ERRORS = (*packing.ERRORS, UnicodeError)
 
 Value = TypeVar("Value")
 
@@ -49,7 +48,7 @@ class Piece:
 @dataclass(frozen=True)
 class Text:
     path: Path
-    compressed: bool = False
+    compression: str | None = None
     encoding: str = "utf-8"
     seekable: bool = False  #: the stored bytes need no decoding, so a piece can be read alone
     content: Callable[[], bytes] | None = None  #: makes text that is not stored as such
@@ -57,7 +56,7 @@ class Text:
 
     @classmethod
     def of(cls, file: File, encoding: str | None) -> Text:
-        text = cls(file.path, file.head.startswith(GZIP))
+        text = cls(file.path, packing.compression_of(file))
         try:
             encoding = encoding or _encoding(text._evidence())
             "".encode(encoding)
@@ -65,7 +64,7 @@ class Text:
             raise UsageError(f"--encoding {encoding} is not a known text encoding") from None
         encoding = codecs.lookup(encoding).name
         lone_returns = re.search(rb"\r[^\n]", file.head)
-        plain = encoding == "utf-8" and not (text.compressed or lone_returns)
+        plain = encoding == "utf-8" and not (text.compression or lone_returns)
         return replace(text, encoding=encoding, seekable=plain)
 
     def pieces(self, size: int, quote: bytes = b"") -> Iterator[Piece | Damage]:
@@ -104,7 +103,7 @@ class Text:
         if self.content is not None:
             self.made.value = self.made.value or self.content()
             return io.BytesIO(self.made.value)
-        return cast(IO[bytes], gzip.open(self.path)) if self.compressed else self.path.open("rb")
+        return packing.opened(self.path, self.compression)
 
     def _decoded(self) -> Iterator[bytes]:
         """In small steps, so that little is lost before a fault. Bad bytes stay, to be reported."""
@@ -128,13 +127,13 @@ class Text:
 
 
 def suffix_of(file: File) -> str:
-    return Path(file.path.name.lower().removesuffix(".gz")).suffix
+    return Path(packing.SUFFIX.sub("", file.path.name.lower())).suffix
 
 
 def head_of(file: File) -> str:
     """The start of a file, decoded well enough to tell what kind of text it is."""
     head = file.head
-    if head.startswith(GZIP):
+    if packing.compression_of(file) == "gzip":
         with suppress(zlib.error):
             head = zlib.decompressobj(wbits=31).decompress(head, HEAD_BYTES)
     wide = head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))

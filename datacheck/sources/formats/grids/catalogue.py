@@ -30,7 +30,7 @@ class Unreadable(Exception):
     def __init__(self, problem: str, byte: int | None = None, **advice: str) -> None:
         super().__init__(problem)
         self.at = None if byte is None else f"byte {byte:,}"
-        self.advice = advice
+        self.advice: dict[str, Any] = advice
 
 
 def damage_from(error: Exception, file: str | None, records: int = 1) -> Damage:

@@ -13,6 +13,7 @@ from datacheck.sources.formats.grids import stream
 from datacheck.sources.formats.grids.catalogue import Catalogue, Named, Stored
 from datacheck.sources.formats.grids.layout import lay_out
 from datacheck.sources.formats.grids.precedent import Precedent
+from datacheck.sources.formats.grids.roles import LABEL
 from datacheck.sources.formats.grids.sample_axis import PER_FILE, are_single_samples, main_variable
 from datacheck.sources.formats.grids.shards import SMALL_BYTES, Piece, require_plausible, shards_of
 from datacheck.sources.source import Source
@@ -146,7 +147,9 @@ def _are_features(files: list[Stored], surveys: dict[str, _Survey], options: Opt
         if not features or names & features.keys():
             return False
         names |= features.keys()
-    return len({survey.size for survey in surveys.values()}) == 1
+    # Labels of another length are still labels, and that is a fault to report.
+    is_pair = len(files) == 2 and any(map(LABEL.fullmatch, names))
+    return is_pair or len({survey.size for survey in surveys.values()}) == 1
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """An .npz archive: .npy arrays in a zip file, each read once from start to end."""
 
+import re
 import shutil
 import tempfile
 import zipfile
@@ -24,11 +25,13 @@ from datacheck.sources.formats.grids.catalogue import (
     damage_from,
 )
 from datacheck.sources.formats.grids.flat import fill
+from datacheck.sources.formats.grids.roles import LABEL
 from datacheck.sources.formats.grids.survey import sources_of
 from datacheck.sources.formats.numpy_files import sparse
 from datacheck.sources.formats.numpy_files.cut_zip import CutZip
 from datacheck.sources.formats.numpy_files.npy import Header
 from datacheck.sources.source import Damage, Source
+from datacheck.sources.splits import split_of
 
 FORMAT = "NumPy (.npz)"
 _CORRUPT = (zipfile.BadZipFile, zlib.error, EOFError)
@@ -65,7 +68,7 @@ def _open(path: str) -> Iterator[Catalogue]:
                 catalogue.variables.append(member.header.variable(name, member.read, member.intact))
         if sparse.is_sparse(named := {each.name: each for each in catalogue.variables}):
             catalogue.format, catalogue.variables = sparse.FORMAT, [sparse.matrix(named)]
-        catalogue.variables = _as_saved(catalogue.variables)
+        catalogue.variables = _as_saved(catalogue.variables, path)
         yield catalogue
 
 
@@ -115,11 +118,12 @@ class Archived:
             raise Unreadable(f"{self._name} {problem}", self._info.header_offset) from error
 
 
-def _as_saved(variables: list[Variable]) -> list[Variable]:
+def _as_saved(variables: list[Variable], path: str) -> list[Variable]:
     """Undo what `np.savez` does to an array given without a name, and to a masked one."""
     named = {variable.name: variable for variable in variables}
     if named.keys() == {"arr_0"}:
-        return [replace(named["arr_0"], name="x")]
+        words = re.findall("[A-Za-z]+", split_of(Path(path).stem)[1])
+        return [replace(named["arr_0"], name="y" if any(map(LABEL.fullmatch, words)) else "x")]
     if named.keys() - {"fill_value"} == {"data", "mask"}:
         data, mask = named["data"], named["mask"]
         # Without `fill_value` the pair could be an image and its segmentation.
