@@ -54,18 +54,18 @@ def _as_meant(data: Any) -> Any:
         return data["data"], data["target"]
     if not isinstance(data, list | tuple) or len(data) != 2:
         return data
-    first, second = map(_pair_length, data)
-    if first and second and first != second and isinstance(data, tuple):
+    first, second = map(_pair_shapes, data)
+    if first and second and first[0] != second[0] and first[1:] == second[1:]:
         return dict(zip(("train", "test"), data, strict=True))
-    return tuple(data) if _pair_length(data) and len(data[0].shape) != len(data[1].shape) else data
+    return tuple(data) if _pair_shapes(data) else data
 
 
-def _pair_length(data: Any) -> int | None:
-    """Of two arrays with as many rows."""
+def _pair_shapes(data: Any) -> tuple[Any, ...] | None:
+    """The length and the samples' shapes of inputs and of their labels, which have fewer axes."""
     if not isinstance(data, list | tuple) or len(data) != 2:
         return None
-    first, second = (getattr(each, "shape", ())[:1] for each in data)
-    return first[0] if first and first == second else None
+    x, y = (tuple(getattr(each, "shape", ())) for each in data)
+    return (x[0], x[1:], y[1:]) if len(x) > len(y) > 0 and x[0] == y[0] else None
 
 
 def _source(data: Any, options: Options) -> Source:

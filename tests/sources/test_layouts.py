@@ -90,6 +90,14 @@ def test_labels_in_another_order_are_not_joined_and_joined_ones_not_copied(tmp_p
         split(saved(tmp_path / "b", {"X.csv": x, "y.csv": y}), out=tmp_path / "out")
 
 
+def test_archives_of_one_array_are_split_together(tmp_path, table):
+    saved(tmp_path / "a", {"imgs.npz": table[[*"abcd"]], "labels.npz": table.label})
+
+    split(tmp_path / "a", out=tmp_path / "out")
+
+    assert audit(tmp_path / "out").findings == []
+
+
 @pytest.mark.parametrize("suffix", ["csv.zip", "csv.bz2", "csv.xz", "json"])
 def test_other_ways_to_save_a_table(tmp_path, table, suffix):
     saved(tmp_path, {f"train.{suffix}": table[:200], f"test.{suffix}": table[195:]})

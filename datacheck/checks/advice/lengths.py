@@ -29,7 +29,7 @@ def odd_lengths(split: Split) -> Iterator[Finding]:
     even = [name for name in first if len(_odd(first[name])[1]) <= 0.1 * len(first[name])]
     for name, own in lengths(even, split.size).items():
         usual, odd = _odd(own)
-        present = np.count_nonzero(own >= 0)
+        present = int(np.count_nonzero(own >= 0))
         if 0 < len(odd) <= max(_RARE * present, present >= _LEAST):
             yield Finding(
                 severity="warning",

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import groupby
 from pathlib import Path
 from typing import Any, NamedTuple
 from zipfile import ZipFile
@@ -73,7 +74,10 @@ def members_of(
         if (axis is not None or table.size == 1)
         and (variable.file or ".npy" not in catalogue.format)
     ]
-    return _as_archived(members, file) if ".npz" in catalogue.format else members
+    if ".npz" not in catalogue.format:
+        return members
+    runs = groupby(members, lambda member: member.file)
+    return [each for path, own in runs for each in _as_archived([*own], path)]
 
 
 def _as_archived(members: list[Member], file: Path) -> list[Member]:

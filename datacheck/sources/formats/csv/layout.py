@@ -34,7 +34,7 @@ NEVER_FETCHED = "The data itself was never fetched."
 
 
 def find_layouts(texts: Sequence[Text | Damage], options: Options) -> Iterator[Layout | Damage]:
-    dialect, names = None, []
+    dialect, names = None, list[str]()
     for text in texts:
         if isinstance(text, Damage):
             yield text
