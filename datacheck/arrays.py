@@ -15,7 +15,8 @@ def kernel(**options: Any) -> Callable[[Function], Function]:
 
     numba compiles once for each dtype, layout and writability that it meets, and the first run
     after installing pays for each. Callers therefore hand a kernel one kind of array.
-    A kernel that makes arrays says `allocates=True`; the rest do without reference counts.
+    A kernel makes no arrays, and is handed its room instead: numba's reference counting would
+    be compiled, and its array library imported, in every run.
     """
     from datacheck.compiling import compiled
 
@@ -25,5 +26,5 @@ def kernel(**options: Any) -> Callable[[Function], Function]:
 def frozen(array: Array) -> Array:
     """A read-only view: a kernel cannot write to it, and is compiled once for it."""
     view = array.view()
-    view.flags.writeable = False
+    view.setflags(write=False)
     return view

@@ -7,15 +7,14 @@ from typing import Any
 
 import numba
 from numba.core import caching, event
-from numba.core.runtime import rtsys
 from numba.core.types.misc import unliteral
 
 COMPILING = "datacheck: compiling for this machine, which takes a few seconds the first time"
 
 
-def compiled(function: Callable[..., Any], allocates: bool = False, **options: Any) -> Any:
+def compiled(function: Callable[..., Any], **options: Any) -> Any:
     options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True} | options
-    dispatcher: Any = numba.njit(_nrt=allocates, **options)(function)
+    dispatcher: Any = numba.njit(_nrt=False, **options)(function)
     # A kernel would otherwise be compiled again for each constant that another passes it.
     template = dispatcher.get_call_template
     dispatcher.get_call_template = lambda args, kws: template([*map(unliteral, args)], kws)
@@ -27,7 +26,6 @@ def compiled(function: Callable[..., Any], allocates: bool = False, **options: A
 class _Cache(caching.FunctionCache):  # type: ignore[misc]
     def load_overload(self, signature: Any, context: Any) -> Any:
         """numba's own first imports all that compiling needs, a third of a small audit's time."""
-        rtsys.initialize(context)
         with self._guard_against_spurious_io_errors():
             return self._load_overload(signature, context)
 

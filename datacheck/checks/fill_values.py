@@ -16,8 +16,8 @@ so are a label's codes for "ignore", such as -100 and 255.
 **When to waive it.** The value is a real reading, or the model masks it out.
 """
 
-from collections.abc import Iterable, Iterator, Mapping
-from functools import partial
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import cache, partial
 
 import numpy as np
 
@@ -33,7 +33,7 @@ from datacheck.scan.cells.feature import Feature, void_cells
 from datacheck.scan.cells.tally import Tally
 from datacheck.scan.cells.values import Values
 from datacheck.scan.distributions.lanes import Lanes, has_columns
-from datacheck.scan.runner import Scan
+from datacheck.scan.runner import Scan, remembered
 from datacheck.scan.split import Split
 from datacheck.sources.block import Block
 from datacheck.wording import counted, listed, literal, part_of
@@ -51,6 +51,11 @@ def judge(scan: Scan) -> Iterator[Finding]:
     for (name, _), values in suspects.items():
         if not scan.plan.is_label(name):
             alike.setdefault(frozenset(values), []).append(name)
+
+    @cache
+    def column_fix(split: Split, values: frozenset[float], literals: str) -> str:
+        return _column_fix(scan, split, alike.get(values, []), literals)
+
     for split in scan.splits.values():
         for (name, severity), tally in _locate(split, suspects).items():
             feature, values, samples = split.features[name], suspects[name, severity], tally.samples
@@ -76,7 +81,14 @@ def judge(scan: Scan) -> Iterator[Finding]:
                 ),
                 where=place(split, samples[0], tally.first_cell) if len(samples) else None,
                 cause=_cause(feature, next(iter(values)), severity),
-                fix=_fix(scan, split, name, literals, alike.get(frozenset(values), []), columns),
+                fix=_fix(
+                    scan,
+                    split,
+                    name,
+                    literals,
+                    partial(column_fix, split, frozenset(values)),
+                    columns,
+                ),
                 evidence=maps.of(split, name, samples[0], partial(holds, values))
                 if len(samples)
                 else None,
@@ -94,16 +106,14 @@ def require_none(scan: Scan, names: Iterable[str]) -> None:
         raise Skipped(f"the placeholders in {listed(held)} must be mended first")
 
 
+@remembered
 def _suspects(scan: Scan) -> Suspects:
     """Judged on all splits together, since a small split says little about the range."""
     merged: dict[str, Values] = {}
     for _, name, feature in features_of(scan):
         has_role = name in (scan.options.group, scan.options.time, *scan.identifiers)
         if feature.kind == "number" and not has_role:
-            if name in merged:
-                merged[name].merge(feature.values)
-            else:
-                merged[name] = Values(feature.values.lanes.copy())
+            merged.setdefault(name, Values.empty(len(feature.values.lanes))).merge(feature.values)
 
     lanes = Lanes.of(merged)
     ends = np.stack([lanes.low, lanes.high], axis=1)
@@ -189,12 +199,23 @@ def _cause(feature: Feature, value: float, severity: Severity) -> str:
     )
 
 
+def _column_fix(scan: Scan, split: Split, alike: list[str], values: str) -> str:
+    df, names = dividing.table(scan, split), [name for name in alike if name in split.features]
+    usual = f"{dividing.table(scan, filling.lender(scan, split, names))}[name]"
+    return (
+        f"""for name in {code.columns(names, '{}.select_dtypes("number")', df)}:\n"""
+        f"    fills = np.array({values}, {df}[name].to_numpy().dtype)\n"
+        f'    median = {usual}[~{usual}.isin(fills)].quantile(0.5, "lower")\n'
+        f"    {df}[name] = {df}[name].mask({df}[name].isin(fills), median)"
+    )
+
+
 def _fix(
     scan: Scan,
     split: Split,
     name: str,
     literals: list[str],
-    alike: list[str],
+    column_fix: Callable[[str], str],
     zero_columns: list[int],
 ) -> str:
     values, feature = f"[{', '.join(literals)}]", split.features[name]
@@ -202,14 +223,7 @@ def _fix(
         bad = f"np.isin({{}}, np.array({values}, {feature.dtype!r}))"
         return filling.without(scan, split, name, bad)
     if dividing.is_column(scan, split, name):
-        df, names = dividing.table(scan, split), [n for n in alike if n in split.features]
-        usual = f"{dividing.table(scan, filling.lender(scan, split, names))}[name]"
-        return (
-            f"""for name in {code.columns(names, '{}.select_dtypes("number")', df)}:\n"""
-            f"    fills = np.array({values}, {df}[name].to_numpy().dtype)\n"
-            f'    median = {usual}[~{usual}.isin(fills)].quantile(0.5, "lower")\n'
-            f"    {df}[name] = {df}[name].mask({df}[name].isin(fills), median)"
-        )
+        return column_fix(values)
     array = dividing.own(scan, split, name)
     advice = "# Keep masks with np.ma.stack, and fill them before saving. To mend this copy:\n"
     if None in feature.shape:

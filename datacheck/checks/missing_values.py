@@ -61,6 +61,7 @@ def judge(scan: Scan) -> Iterator[Finding]:
     alike: dict[tuple[Split, Case], list[str]] = {}
     for gaps in faulty:
         alike.setdefault((gaps.split, gaps.case), []).append(gaps.name)
+    fixes = {key: _fix(scan, *key, names) for key, names in alike.items() if key[1] != "label"}
     for split, name, samples, case, is_error, is_absent in faulty:
         yield Finding(
             severity="error" if is_error else "warning",
@@ -74,7 +75,7 @@ def judge(scan: Scan) -> Iterator[Finding]:
             cause="Some files or records were written without this feature."
             if is_absent or not is_table
             else "The values were never recorded, or a join found no match.",
-            fix=_fix(scan, split, case, [name] if case == "label" else alike[split, case]),
+            fix=_fix(scan, split, case, [name]) if case == "label" else fixes[split, case],
         )
     yield from _unshared(scan)
 

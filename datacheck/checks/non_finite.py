@@ -28,10 +28,11 @@ RANK = 30
 def judge(scan: Scan) -> Iterator[Finding]:
     maps = Maps("not finite")
     faulty = [found for found in features_of(scan) if found[2].non_finite.count]
-    columns: dict[Split, list[str]] = {split: [] for split in scan.splits.values()}
+    columns: dict[Split, list[str]] = {}
     for split, name, _ in faulty:
-        if dividing.is_column(scan, split, name) and not scan.plan.is_label(name):
-            columns[split].append(name)
+        if _is_filled_in_table(scan, split, name):
+            columns.setdefault(split, []).append(name)
+    table_fixes = {split: _table_fix(scan, split, names) for split, names in columns.items()}
     for split, name, feature in faulty:
         tally, samples = feature.non_finite, feature.non_finite.samples
         kinds = {"NaN": tally.count - feature.infinite, "infinite": feature.infinite}
@@ -49,11 +50,15 @@ def judge(scan: Scan) -> Iterator[Finding]:
             + (f"; a mask hides {hidden:,} of them" if hidden else ""),
             where=place(split, samples[0], tally.first_cell),
             cause=_cause(feature, hidden),
-            fix=_table_fix(scan, split, columns[split])
-            if name in columns[split]
+            fix=table_fixes[split]
+            if _is_filled_in_table(scan, split, name)
             else _fix(scan, split, name, feature),
             evidence=maps.of(split, name, samples[0], lambda x: ~np.isfinite(np.ma.getdata(x))),
         )
+
+
+def _is_filled_in_table(scan: Scan, split: Split, name: str) -> bool:
+    return dividing.is_column(scan, split, name) and not scan.plan.is_label(name)
 
 
 def _cause(feature: Feature, hidden: int) -> str:

@@ -19,7 +19,6 @@ be told apart only if they differ on average, which takes about 100 photographs.
 """
 
 from collections.abc import Iterator
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -32,20 +31,20 @@ from datacheck.checks.advice.rescalings import in_numbers
 from datacheck.findings import Finding
 from datacheck.scan.cells.feature import Feature, hashes_of
 from datacheck.scan.distributions.comparison import compare
-from datacheck.scan.runner import Scan
+from datacheck.scan.runner import Scan, remembered
 from datacheck.scan.split import Split
 from datacheck.sources.block import Block, Column
 from datacheck.wording import part_of
 
 RANK = 52
 
-_found: WeakKeyDictionary[Split, list[Mismatch]] = WeakKeyDictionary()
-
 
 def judge(scan: Scan) -> Iterator[Finding]:
     for split in later_splits(scan):
-        for each in mismatches(scan, split):
-            samples = _holding(split, each) if each.texts else np.arange(split.size)
+        found = mismatches(scan, split)
+        holding = _holding(split, {str(each.feature): each.texts for each in found if each.texts})
+        for each in found:
+            samples = holding[str(each.feature)] if each.texts else np.arange(split.size)
             yield Finding(
                 severity=each.severity,
                 split=split.name,
@@ -67,11 +66,10 @@ def later_splits(scan: Scan) -> list[Split]:
     return splits
 
 
+@remembered
 def mismatches(scan: Scan, split: Split) -> list[Mismatch]:
-    if split not in _found:
-        with np.errstate(all="ignore"):  # What overflows proves nothing.
-            _found[split] = list(_mismatches(scan, split))
-    return _found[split]
+    with np.errstate(all="ignore"):  # What overflows proves nothing.
+        return list(_mismatches(scan, split))
 
 
 def _mismatches(scan: Scan, split: Split) -> Iterator[Mismatch]:
@@ -99,12 +97,17 @@ def _in_form(scan: Scan, split: Split, name: str, usual: Feature) -> Mismatch | 
     )
 
 
-def _holding(split: Split, mismatch: Mismatch) -> Array:
+def _holding(split: Split, texts: dict[str, list[bytes]]) -> dict[str, Array]:
     """The scan counted the categories, but did not note where they are."""
-    name, wanted = str(mismatch.feature), hashes_of(Column.text(mismatch.texts))
+    wanted = {name: hashes_of(Column.text(each)) for name, each in texts.items()}
 
-    def look(block: Block, samples: Array) -> Array:
-        column = block.columns.get(name)
-        return samples[:0] if column is None else samples[np.isin(hashes_of(column), wanted)]
+    def look(block: Block, samples: Array) -> dict[str, Array]:
+        return {
+            name: samples[np.isin(hashes_of(block.columns[name]), hashes)]
+            if name in block.columns
+            else samples[:0]
+            for name, hashes in wanted.items()
+        }
 
-    return np.concatenate([start + found for start, found in split.revisit(look)])
+    blocks = list(split.revisit(look)) if wanted else []
+    return {name: np.concatenate([at + found[name] for at, found in blocks]) for name in wanted}

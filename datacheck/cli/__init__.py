@@ -40,7 +40,7 @@ def launch() -> NoReturn:
         # A scheduler ends a job with this, and there may be scratch files to delete.
         signal.signal(signal.SIGTERM, signal.default_int_handler)
     # A table's many columns make many small objects, and none of them is garbage.
-    gc.set_threshold(100_000)
+    gc.set_threshold(1_000_000)
     status = main()
     gc.freeze()  # Nor is it worth collecting on the way out.
     sys.exit(status)

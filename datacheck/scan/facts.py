@@ -52,12 +52,13 @@ def _role(scan: Scan, name: str) -> str:
 
 def _facts(feature: Feature, role: str) -> FeatureFacts:
     values, counts = feature.values.pooled(), feature.categories.counts
+    kind = feature.kind if values.count else None
 
     def number(value: float) -> float | None:
-        return value if values.count and feature.kind == "number" and isfinite(value) else None
+        return value if kind == "number" and isfinite(value) else None
 
     def bound(value: float) -> float | str | None:
-        if values.count and feature.kind == "time":
+        if kind == "time":
             return str(np.datetime64(int(value // 1e6), "s"))
         return number(value)
 
@@ -70,7 +71,7 @@ def _facts(feature: Feature, role: str) -> FeatureFacts:
         high=bound(values.high),
         mean=number(values.mean),
         deviation=number(values.deviation),
-        histogram=values.histogram()[1].tolist(),
+        histogram=values.bin_counts().tolist(),
         categories=None
         if counts is None or feature.kind != "text"
         else {value.decode(errors="backslashreplace"): count for value, count in ranked},

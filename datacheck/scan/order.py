@@ -101,10 +101,14 @@ def batch_means(values: Array, batch_size: int) -> Array:
     return np.asarray(batches.mean(axis=1))
 
 
-@kernel(allocates=True)
 def _equal_pairs(classes: Array, run: int) -> int:
     """Ordered pairs of samples with the same class, within each run of this length."""
-    counts, pairs = np.zeros(1 << _CLASS_BITS, np.int64), 0
+    return _count_pairs(classes, run, np.zeros(1 << _CLASS_BITS, np.int64))
+
+
+@kernel()
+def _count_pairs(classes: Array, run: int, counts: Array) -> int:
+    pairs = 0
     for start in range(0, len(classes), run):
         for i in range(start, start + run):
             pairs += 2 * counts[classes[i]]

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cache, cached_property
+from itertools import islice
 from math import prod
 
 import numpy as np
@@ -77,15 +78,15 @@ class Plan:
         unshared = frozenset(name for name, _ in set.union(*inputs)) - shared
         is_renamed = all(len(names) == 1 for names in inputs)
         candidates = [name for name in columns if name in shared]
-        identifiers = [
+        identifiers = (
             name for name in candidates if _may_identify(name, columns[name], name == candidates[0])
-        ]
+        )
         return cls(
             options,
             {name: _trait(name, columns[name]) for name in columns if roles.is_audited(name)},
             label,
             options.station or next((each.station for each in sources if each.station), None),
-            tuple(identifiers[:_MOST_IDENTIFIERS]) if len(candidates) > 1 else (),
+            tuple(islice(identifiers, _MOST_IDENTIFIERS)) if len(candidates) > 1 else (),
             frozenset() if is_renamed else unshared,
             unshared if is_renamed else frozenset(),
             len(heads) > 1,
@@ -102,9 +103,10 @@ class Plan:
 
     def _role(self, name: str) -> str | None:
         """Remembered, since every check asks about every column of every block."""
-        if name not in self._roles:
-            self._roles[name] = _role_of(name, self.label, self.options)
-        return self._roles[name]
+        try:
+            return self._roles[name]
+        except KeyError:
+            return self._roles.setdefault(name, _role_of(name, self.label, self.options))
 
     @cached_property
     def _roles(self) -> dict[str, str | None]:
@@ -181,8 +183,10 @@ def _may_identify(name: str, column: Column, is_first: bool) -> bool:
         words = [column.sample(index).tobytes() for index in range(min(len(column), 64))]
         return all(b" " not in word for word in words) and len(set(words)) > 0.9 * len(words)
     values = column.values.ravel()
+    if len(values) < 2 or values.dtype == bool or not float(values[0]).is_integer():
+        return False
     with np.errstate(invalid="ignore"):
-        if len(values) < 2 or values.dtype == bool or (values % 1).any():
+        if (values % 1).any():
             return False
     is_sorted = bool((values[1:] > values[:-1]).all())
     return is_sorted or (is_first and len(set(values.tolist())) > 0.9 * len(values))
@@ -210,9 +214,12 @@ def _scales(name: str, cells: Array, is_scalar: bool) -> Array:
     gain = 1 / np.where(spread > 1e-9 * np.abs(centre), spread, np.maximum(1, np.abs(centre)))
     # Random signs make the profile of a row four random projections of its columns.
     signs = [_signs(f"{name}/{lane}" if is_scalar else name) for lane in range(len(centre))]
-    return np.column_stack([centre, gain, signs])
+    scales = np.empty((len(centre), 2 + PROFILE))
+    scales[:, 0], scales[:, 1], scales[:, 2:] = centre, gain, signs
+    return scales
 
 
 @cache
 def _signs(name: str) -> list[int]:
-    return [1 if int(salt_of(name)) >> slot & 1 else -1 for slot in range(PROFILE)]
+    bits = int(salt_of(name))
+    return [1 if bits >> slot & 1 else -1 for slot in range(PROFILE)]

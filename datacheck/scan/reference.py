@@ -46,8 +46,8 @@ class Layout:
         for name, span in self.spans.items():
             if name in self.coded and name in hashes:
                 matrix[:, span.start] = np.where(hashes[name], hashes[name] >> 11, np.nan)
-            elif name in block.columns:
-                _place(block.columns[name].take(samples), matrix[:, span])
+            elif (column := block.columns.get(name)) is not None:
+                _place(column, samples, matrix[:, span])
         return matrix
 
 
@@ -63,7 +63,12 @@ def numbers_of(column: Column) -> Array:
     return np.asarray(cells)
 
 
-def _place(column: Column, rows: Array) -> None:
+def _place(column: Column, samples: Array, rows: Array) -> None:
+    is_plain = column.mask is None and column.missing is None and column.kind == "number"
+    if is_plain and column.offsets is None and column.values.ndim == rows.shape[1] == 1:
+        rows[:, 0] = column.values[samples]
+        return
+    column = column.take(samples)
     if column.offsets is not None:
         fits = np.flatnonzero(np.diff(column.offsets) == rows.shape[1])
         rows[fits] = numbers_of(column.take(fits)).reshape(len(fits), rows.shape[1])

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import TypeVar
+from dataclasses import dataclass, field, replace
+from functools import cached_property, wraps
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from datacheck.arrays import Array
 from datacheck.errors import unknown
@@ -27,6 +27,7 @@ from datacheck.sources.dataset import Dataset
 from datacheck.sources.positions import by_position, with_one_label
 
 Result = TypeVar("Result")
+Rest = ParamSpec("Rest")
 
 
 @dataclass
@@ -36,6 +37,7 @@ class Scan:
     dataset: Dataset
     plan: Plan
     splits: dict[str, Split]  #: in reading order, so the training data is first
+    answers: dict[Any, Any] = field(default_factory=dict, init=False)  #: for `remembered`
 
     @classmethod
     def of(
@@ -125,3 +127,18 @@ class Scan:
     @cached_property
     def repeats(self) -> Repeats:
         return Repeats.among(list(self.splits.values()), self.plan, self.identifiers)
+
+
+def remembered(
+    ask: Callable[Concatenate[Scan, Rest], Result],
+) -> Callable[Concatenate[Scan, Rest], Result]:
+    """For a question about all features that many checks, or many findings, ask of one scan."""
+
+    @wraps(ask)
+    def answer(scan: Scan, /, *rest: Rest.args, **named: Rest.kwargs) -> Result:
+        if (key := (ask, *rest, *named.items())) not in scan.answers:
+            scan.answers[key] = ask(scan, *rest, **named)
+        found: Result = scan.answers[key]
+        return found
+
+    return answer

@@ -94,12 +94,14 @@ class Summary:
         )
         self.keyed.setdefault(FINGERPRINTS, []).append((self.size, prints))
         unused = np.zeros((PROFILE, block.size), np.float32)
-        hashes = {
-            name: self._add_column(name, column, samples, prints, unused)
-            for name, column in block.columns.items()
-            if self.plan.is_audited(name)
-        }
-        self.reference.add(block, hashes, samples.everything, self.size)
+        codes = {}
+        for name, column in block.columns.items():
+            if self.plan.is_audited(name):
+                hashes = self._add_column(name, column, samples, prints, unused)
+                if name in self.reference.layout.coded:
+                    codes[name] = hashes
+        samples.everything[:] += prints.keys
+        self.reference.add(block, codes, samples.everything, self.size)
         for check, measure in measures.items():
             try:
                 result = measure(block, self.plan)
@@ -151,12 +153,12 @@ class Summary:
             column, plan.scales(name, column), plan.salt(name), profile
         )
         self.stored_bytes += column.values.nbytes
-        samples.everything[:] += hashes
         if is_label:
             samples.labels[:] += hashes
             samples.profiles[PROFILE] += profile[0]
         elif is_identifier:
             prints.notes[:, plan.identifiers.index(name)] = hashes
-        elif plan.is_compared(name):
-            prints.keys[:] += hashes
+        # The fingerprints are added to `everything` once they are whole.
+        total = prints.keys if plan.is_compared(name) and not is_identifier else samples.everything
+        total += hashes
         return hashes

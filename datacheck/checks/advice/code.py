@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from pprint import pformat
 
-from datacheck.scan.runner import Scan
+from datacheck.scan.runner import Scan, remembered
 from datacheck.sources.parts import INPUT
 
 _MOST_NAMED = 20
@@ -29,6 +29,7 @@ def columns(names: Sequence[str], otherwise: str, table: str = "df") -> str:
     return pformat(list(names), width=56, compact=True).replace("\n", "\n" + " " * 12)
 
 
+@remembered
 def is_table(scan: Scan) -> bool:
     features = scan.training.features
     inputs = [name for name in features if scan.plan.is_input(name)] or list(features)

@@ -8,7 +8,7 @@ import numpy as np
 from datacheck.arrays import Array
 from datacheck.checks import Skipped
 from datacheck.checks.advice import code
-from datacheck.scan.runner import Scan
+from datacheck.scan.runner import Scan, remembered
 from datacheck.scan.split import Split
 from datacheck.sources.parts import WEIGHT
 
@@ -59,6 +59,7 @@ def table(scan: Scan, split: Split) -> str:
     return holder(scan, split) or "df"
 
 
+@remembered
 def beside_table(scan: Scan) -> list[str]:
     """The labels and weights of `(df, y, sample_weight)`, which must move with the table's rows."""
     is_given = any(source.label for source in scan.dataset.splits[scan.training.name])

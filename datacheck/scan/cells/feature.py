@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from functools import cache
 from math import prod
 
 import numpy as np
 
-from datacheck.arrays import Array
+from datacheck.arrays import Array, frozen
 from datacheck.scan.cells.samples import PROFILE, fold_scalars, fold_tensors, seal
 from datacheck.scan.cells.tally import Tally
 from datacheck.scan.cells.text import Categories, hash_text, profile_text
@@ -50,6 +51,7 @@ class Feature:
 
     def add(self, column: Column, scales: Array, salt: np.uint64, profile: Array) -> Array:
         """Take in the next samples and add to their profile. Returns their hashes."""
+        missing: Array | None
         if column.is_text:
             hashes, missing = hash_text(column)
             self.categories.add(column, hashes, missing)
@@ -57,16 +59,16 @@ class Feature:
         else:
             hashes, missing = self._add_numbers(column, scales, profile)
         seal(hashes, salt)
-        lacking = np.flatnonzero(missing)
-        if len(lacking):
-            hashes[lacking] = 0
-            self.missing.extend(Tally.of_samples(lacking), self.size)
+        size, lacking = len(hashes), 0 if missing is None else np.count_nonzero(missing)
+        if missing is not None and lacking:
+            hashes[missing] = 0
+            self.missing.extend(Tally.of_samples(np.flatnonzero(missing)), self.size)
         self.tabular |= column.tabular
-        if len(lacking) < len(column):
-            dtype = "text" if column.is_text else column.values.dtype.name
+        if lacking < size:
+            dtype = "text" if column.is_text else _name_of(column.values.dtype)
             self._add_type({column.kind}, {dtype}, column.shape)
-        self.size += len(column)
-        self.cells += len(column) if column.is_text else column.values.size
+        self.size += size
+        self.cells += size if column.is_text else column.values.size
         return hashes
 
     def pad_to(self, size: int) -> None:
@@ -94,7 +96,7 @@ class Feature:
     def _add_type(self, kinds: set[Kind], dtypes: set[str], shape: tuple[int | None, ...]) -> None:
         if self.kinds and len(shape) != len(self.shape):
             shape = (None,)
-        elif self.kinds:
+        elif self.kinds and shape != self.shape:
             shape = tuple(
                 new if new == old else None for new, old in zip(shape, self.shape, strict=True)
             )
@@ -102,14 +104,15 @@ class Feature:
         self.kinds |= kinds
         self.dtypes |= dtypes
 
-    def _add_numbers(self, column: Column, scales: Array, profile: Array) -> tuple[Array, Array]:
-        values = column.values
-        missing = np.zeros(len(column), bool) if column.missing is None else column.missing
+    def _add_numbers(
+        self, column: Column, scales: Array, profile: Array
+    ) -> tuple[Array, Array | None]:
+        values, missing = column.values, column.missing
         void = None if column.missing is None else void_cells(column)
         if column.kind == "time":
             values = values.astype("datetime64[us]", copy=False).view(np.int64)
             void = np.isnat(column.values) | (False if void is None else void)
-            missing = missing.copy()
+            missing = np.zeros(len(column), bool) if missing is None else missing.copy()
             missing[Tally.of_cells(void, column).samples] = True
         mask = column.mask if void is None or column.mask is None else column.mask & ~void
         blank = mask if void is None else void if mask is None else mask | void
@@ -126,13 +129,19 @@ class Feature:
         if not_finite:
             bad = ~np.isfinite(values) if void is None else ~np.isfinite(values) & ~void
             if column.tabular:
-                missing = missing | np.isnan(values)
+                missing = np.isnan(values) | (False if missing is None else missing)
                 bad &= ~missing
             self.non_finite.extend(Tally.of_cells(bad, column), self.size)
             self.infinite += int(np.count_nonzero(np.isinf(values[bad])))
         if values.dtype.kind in "iu" and max(-found.low, found.high) >= _EXACT_INTEGERS:
             hashes += _rounding_hashes(values, blank, column)
         return hashes, missing
+
+
+@cache
+def _name_of(dtype: np.dtype[np.generic]) -> str:
+    """NumPy takes as long to spell this as the scan does for a thousand cells."""
+    return dtype.name
 
 
 def hashes_of(column: Column, salt: np.uint64 = _NO_SALT) -> Array:
@@ -158,19 +167,21 @@ def _fold(
     is_scalar = column.offsets is None and prod(values.shape[1:]) == lanes
     # A hash starts from the sample's length, as zeros add nothing to it.
     if is_scalar:
-        hashes = np.full(len(column), lanes, np.uint64)
+        hashes = np.empty(len(rows), np.uint64)
+        hashes.fill(lanes)
     else:
         hashes, bounds = np.diff(column.bounds).astype(np.uint64), column.bounds // lanes
     if is_counted := values.dtype == np.uint8 and blank is None and len(rows) > 2 * _PIECE:
         into.add_bytes(rows)
     step = max(1024, _PIECE // lanes)
     for start in range(0, len(rows), step):
-        cells = rows[start : start + step].T.astype(np.float64, order="C")
+        cells = rows[start : start + step].T.astype(np.float64, order="C", copy=blank is not None)
         if blank is not None:
             np.copyto(cells, np.nan, where=blank.reshape(-1, lanes)[start : start + step].T)
+        cells = frozen(cells)
         not_finite += 0 if is_counted else into.add(cells)
         if is_scalar:
-            fold_scalars(cells, start, scales, hashes, profile)
+            fold_scalars(cells, start, scales, hashes, profile, np.empty(cells.shape[1], "f4"))
         else:
             first = int(bounds.searchsorted(start, "right")) - 1
             fold_tensors(cells, start, bounds, first, scales, hashes, profile)

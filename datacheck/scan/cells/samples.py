@@ -58,11 +58,13 @@ def _standard(value: float, centre: float, gain: float) -> float:
     return float(-logarithm if score < 0 else logarithm)
 
 
-@kernel(allocates=True, fastmath=REORDER)
-def fold_scalars(cells: Array, start: int, scales: Array, hashes: Array, profile: Array) -> None:
-    """Add samples that have one cell in each lane, from sample `start` on."""
+@kernel(fastmath=REORDER)
+def fold_scalars(
+    cells: Array, start: int, scales: Array, hashes: Array, profile: Array, scores: Array
+) -> None:
+    """Add samples that have one cell in each lane, from sample `start` on. `scores` is room."""
     lanes, size = cells.shape
-    sums, scores = hashes[start : start + size], np.empty(size, np.float32)
+    sums = hashes[start : start + size]
     for lane in range(lanes):
         row, centre, gain = cells[lane], scales[lane, 0], scales[lane, 1]
         for i in range(size):

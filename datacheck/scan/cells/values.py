@@ -31,6 +31,8 @@ LANE = np.dtype(
         ("bins", "i8", (BINS,)),
     ]
 )
+_EMPTY = np.zeros(1, LANE)
+_EMPTY["ends"] = np.inf
 _LARGEST = float(np.finfo(np.float64).max)
 _MAGNITUDE = (1 << 63) - 1
 #: Sums may be reordered, which lets them use vector instructions.
@@ -47,13 +49,13 @@ class Values:
 
     @classmethod
     def empty(cls, lanes: int = 1) -> Values:
-        records = np.zeros(lanes, LANE)
-        records["ends"] = np.inf
-        return cls(records)
+        return cls(_copied(_EMPTY, lanes))
 
     def add(self, cells: Array) -> int:
         """Take in float64 cells, a row per lane. Returns how many were not finite."""
-        return _add_cells(self.lanes, cells)
+        size = cells.shape[1]
+        room = np.empty(size + 1), np.empty(size, np.uint16), np.zeros(4 * BINS, np.uint32)
+        return _add_cells(self.lanes, frozen(cells), *room)
 
     def add_bytes(self, cells: Array) -> None:
         """Take in uint8 cells, a column per lane. Counting each value first is far quicker."""
@@ -69,7 +71,8 @@ class Values:
         if not other.count:
             return
         if not self.count:
-            self.lanes = Values.empty(len(other.lanes)).lanes
+            self.lanes = _copied(other.lanes)
+            return
         if len(self.lanes) != len(other.lanes):
             self.lanes, other = self.pooled().lanes, other.pooled()
         _add_lanes(self.lanes, other.lanes)
@@ -85,25 +88,26 @@ class Values:
     def lane(self, index: int) -> Values:
         return Values(self.lanes[index : index + 1])
 
+    # There are few lanes and may be many features, so lists are quicker than NumPy's reductions.
     @property
     def count(self) -> int:
-        return int(self.lanes["count"].sum())
+        return int(sum(self.lanes["count"].tolist()))
 
     @property
     def zeros(self) -> int:
-        return int(self.lanes["zeros"].sum())
+        return int(sum(self.lanes["zeros"].tolist()))
 
     @property
     def whole(self) -> bool:
-        return not self.lanes["fractions"].any()
+        return not any(self.lanes["fractions"].tolist())
 
     @property
     def low(self) -> float:
-        return float(self.lanes["ends"][:, 0, 0].min())
+        return float(min(self.lanes["ends"][:, 0, 0].tolist()))
 
     @property
     def high(self) -> float:
-        return -float(self.lanes["ends"][:, 1, 0].min()) + 0.0
+        return -float(min(self.lanes["ends"][:, 1, 0].tolist())) + 0.0
 
     @property
     def mean(self) -> float:
@@ -120,14 +124,22 @@ class Values:
         pairs = zip(values, record["end_counts"].ravel().tolist(), strict=True)
         return {value: count for value, count in sorted(pairs) if count}
 
+    def bin_counts(self) -> Array:
+        """Of equal bins, from the lowest value to the highest."""
+        counts = self.pooled().lanes["bins"][0]
+        return np.asarray(counts[: counts.nonzero()[0][-1] + 1 if self.count else 0])
+
     def histogram(self) -> tuple[Array, Array]:
-        """The lower edges and the counts of equal bins, from the lowest value to the highest."""
-        record = self.pooled().lanes[0]
-        counts = np.trim_zeros(record["bins"], "b")
+        """The lower edges of those bins, and their counts."""
+        record, counts = self.pooled().lanes[0], self.bin_counts()
         with np.errstate(over="ignore"):
-            return np.ldexp(
-                record["first_bin"] + np.arange(len(counts)), record["exponent"]
-            ), counts
+            edges = np.ldexp(record["first_bin"] + np.arange(len(counts)), record["exponent"])
+        return edges, counts
+
+
+def _copied(lanes: Array, times: int = 1) -> Array:
+    """Through bytes, since NumPy copies a record field by field."""
+    return np.ndarray(len(lanes) * times, LANE, bytearray(lanes.tobytes()) * times)
 
 
 @cache
@@ -146,8 +158,9 @@ def _count_bytes(cells: Array, counts: Array) -> None:
             counts[i, part[i]] += 1
 
 
-@kernel(allocates=True, fastmath=REORDER)
-def _add_cells(lanes: Array, cells: Array) -> int:
+@kernel(fastmath=REORDER)
+def _add_cells(lanes: Array, cells: Array, kept: Array, slots: Array, tallies: Array) -> int:
+    """The last three are room to work in."""
     not_finite = 0
     for lane in range(len(lanes)):
         row = cells[lane]
@@ -156,18 +169,18 @@ def _add_cells(lanes: Array, cells: Array) -> int:
             finite += abs(row[i]) <= _LARGEST
         if finite < len(row):
             not_finite += len(row) - finite
-            kept, finite = np.empty(finite + 1), 0
+            finite = 0
             for i in range(len(row)):
                 kept[finite] = row[i]
                 finite += abs(row[i]) <= _LARGEST
             row = kept[:finite]
         if finite:
-            _add_finite(lanes[lane], row)
+            _add_finite(lanes[lane], row, slots, tallies)
     return not_finite
 
 
-@kernel(allocates=True, fastmath=REORDER, no_cpython_wrapper=True)
-def _add_finite(lane: Any, cells: Array) -> None:
+@kernel(fastmath=REORDER, no_cpython_wrapper=True)
+def _add_finite(lane: Any, cells: Array, slots: Array, tallies: Array) -> None:
     # Each loop but the last is simple enough to use vector instructions.
     low = high = _rank(cells[0])
     total, zeros, fractions = 0.0, 0, 0
@@ -205,13 +218,13 @@ def _add_finite(lane: Any, cells: Array) -> None:
     _fit_bins(lane)
     per_bin, first = math.ldexp(1.0, -lane.exponent), lane.first_bin
     # Four tallies take turns, so that a run of equal values does not wait on one counter.
-    slots, tallies = np.empty(len(cells), np.uint16), np.zeros(4 * BINS, np.uint32)
     for i in range(len(cells)):
         slots[i] = 4 * (np.int32(_bin(cells[i], per_bin) - first) & (BINS - 1)) + (i & 3)
     for i in range(len(cells)):
         tallies[slots[i]] += np.uint32(1)
     for i in range(4 * BINS):
         lane.bins[i // 4] += tallies[i]
+        tallies[i] = 0
 
 
 @kernel(inline="always")
@@ -247,7 +260,8 @@ def _add_lanes(lanes: Array, others: Array) -> None:
                 _add_extreme(lane, end, other.ends[end, rank], other.end_counts[end, rank])
         _fit_bins(lane)
         for slot in range(BINS):
-            lane.bins[_slot(lane, other.exponent, other.first_bin + slot)] += other.bins[slot]
+            if other.bins[slot]:
+                lane.bins[_slot(lane, other.exponent, other.first_bin + slot)] += other.bins[slot]
 
 
 @_inner
@@ -270,7 +284,7 @@ def _add_extreme(lane: Any, end: int, value: float, count: int) -> None:
             count, lane.end_counts[end, rank] = lane.end_counts[end, rank], count
 
 
-@kernel(allocates=True, no_cpython_wrapper=True)
+@_inner
 def _fit_bins(lane: Any) -> None:
     """Move to the finest bins that hold the lane's whole range."""
     low, high = lane.ends[0, 0], -lane.ends[1, 0]
@@ -282,12 +296,15 @@ def _fit_bins(lane: Any) -> None:
     old_exponent, old_first = lane.exponent, lane.first_bin
     if exponent != old_exponent or first_bin != old_first:
         lane.exponent, lane.first_bin = exponent, first_bin
-        old = np.empty(BINS, np.int64)
-        for slot in range(BINS):
-            old[slot], lane.bins[slot] = lane.bins[slot], 0
-        for slot in range(BINS):
-            if old[slot]:
-                lane.bins[_slot(lane, old_exponent, old_first + slot)] += old[slot]
+        # Bins keep their order. Those that move down go from the bottom, and then those that move
+        # up from the top, so that none lands on one that has yet to move.
+        for turn in range(2 * BINS):
+            at = min(turn, 2 * BINS - 1 - turn)
+            if lane.bins[at]:
+                to = _slot(lane, old_exponent, old_first + at)
+                if to != at and (to < at) == (turn < BINS):
+                    lane.bins[to] += lane.bins[at]
+                    lane.bins[at] = 0
 
 
 @_inner

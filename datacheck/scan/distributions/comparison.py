@@ -6,7 +6,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from math import prod
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -14,7 +13,7 @@ from datacheck.arrays import Array
 from datacheck.scan.cells.feature import Feature
 from datacheck.scan.distributions.lanes import Lanes, has_columns
 from datacheck.scan.reference import numbers_of
-from datacheck.scan.runner import Scan
+from datacheck.scan.runner import Scan, remembered
 from datacheck.scan.split import Split
 from datacheck.sources.block import Block
 
@@ -46,16 +45,8 @@ class Comparison:
     tensors: list[Pair]  #: a feature each, if its exact moments differ at all
 
 
-_made: WeakKeyDictionary[Split, Comparison] = WeakKeyDictionary()
-
-
+@remembered
 def compare(scan: Scan, split: Split) -> Comparison:
-    if split not in _made:
-        _made[split] = _compare(scan, split)
-    return _made[split]
-
-
-def _compare(scan: Scan, split: Split) -> Comparison:
     plan, training, layout = scan.plan, scan.training, split.reference.layout
     alias = next((name for name in training.features if name in plan.aliases), "")
     twins = {name: alias if name in plan.aliases else name for name in split.features}

@@ -29,16 +29,18 @@ class Keyed:
     @classmethod
     def concat(cls, runs: Iterable[tuple[int, Keyed]], dtype: type = np.int64) -> Keyed:
         """Each run comes with the number of its first sample."""
-        size, parts = 0, list[tuple[Array, Array, Array]]()
-        for start, run in runs:
-            if len(run.keys) or not parts:
-                parts.append(
-                    (run.keys, np.add(run.samples, start, dtype=dtype, casting="unsafe"), run.notes)
-                )
-            size = start + run.size
-        parts = [part for part in parts if len(part[0])] or parts
-        parts = parts or [(np.zeros(0, np.uint64), np.zeros(0, dtype), np.zeros(0, np.int64))]
-        return cls(size, *map(np.concatenate, zip(*parts, strict=True)))
+        runs = list(runs)
+        if not runs:
+            return cls(0, np.zeros(0, np.uint64), np.zeros(0, dtype), np.zeros(0, np.int64))
+        filled = [(start, run) for start, run in runs if len(run.keys)] or runs[:1]
+        keys = np.concatenate([run.keys for _, run in filled])
+        samples: Array = np.empty(len(keys), dtype)
+        at = 0
+        for start, run in filled:
+            own = samples[at : (at := at + len(run.keys))]
+            np.add(run.samples, start, out=own, dtype=dtype, casting="unsafe")
+        notes = np.concatenate([run.notes for _, run in filled])
+        return cls(runs[-1][0] + runs[-1][1].size, keys, samples, notes)
 
     def take(self, rows: Array) -> Keyed:
         return Keyed(self.size, self.keys[rows], self.samples[rows], self.notes[rows])

@@ -1,8 +1,9 @@
 """Work through shards on all cores, in order, with little in flight."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import closing
 from itertools import takewhile
 from threading import Event
 from typing import TypeVar
@@ -22,7 +23,8 @@ def map_shards(
     stopped = Event()
 
     def run(key: Key, shard: Shard) -> tuple[Key, Result]:
-        return key, work(key, takewhile(lambda _: not stopped.is_set(), read_shard(shard)))
+        with closing(_read_ahead(read_shard(shard), pool)) as stream:
+            return key, work(key, takewhile(lambda _: not stopped.is_set(), stream))
 
     pool = ThreadPoolExecutor(threads)
     pending: deque[Future[tuple[Key, Result]]] = deque()
@@ -36,3 +38,16 @@ def map_shards(
     finally:
         stopped.set()
         pool.shutdown(wait=False, cancel_futures=True)
+
+
+def _read_ahead(stream: Stream, pool: ThreadPoolExecutor) -> Generator[Block | Damage]:
+    """A thread that has no shard of its own, as near the end, reads this one's next block."""
+    item = next(stream, None)
+    while item is not None:
+        ahead = pool.submit(next, stream, None)
+        try:
+            yield item
+        finally:
+            if not (is_unread := ahead.cancel()):
+                wait([ahead])
+        item = next(stream, None) if is_unread else ahead.result()

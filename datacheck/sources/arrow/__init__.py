@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from datacheck.options import Options
 from datacheck.sources.arrow.buffers import is_number, nulls, numbers, strings, whole
-from datacheck.sources.arrow.columns import columns_of, distinct
+from datacheck.sources.arrow.columns import arrays_of, columns_of, distinct
 from datacheck.sources.arrow.images import decoded
 from datacheck.sources.block import BLOCK_BYTES, Block, Column
 from datacheck.sources.source import Damage
@@ -17,7 +17,8 @@ __all__ = ["distinct", "numbers", "strings", "whole"]
 INDEX_REASON = "a pandas index is not a feature"
 
 #: Each column of a block has a fixed cost, so a wide table gets this much room for each.
-COLUMN_BYTES = 8 << 10
+COLUMN_BYTES = 32 << 10
+_LARGEST_BLOCK = 256 << 20
 
 
 def blocks(
@@ -32,13 +33,14 @@ def blocks(
 
 def block(table: pa.Table, file: str | None = None, index: Sequence[str] = ()) -> Block:
     """The whole table, with any images still encoded."""
-    columns = {name: column for name, column in columns_of(table) if isinstance(column, Column)}
+    arrays = arrays_of(table)
+    columns = {name: column for name, column in columns_of(arrays) if isinstance(column, Column)}
     indices = [columns.pop(name) for name in index if name in columns]
     times = next((column.values for column in indices if column.kind == "time"), None)
     flattened = {
         name: flags
-        for name, column in zip(distinct(table.schema.names), table.columns, strict=True)
-        if name not in columns and name not in index and (flags := nulls(whole(column))) is not None
+        for name, array in arrays.items()
+        if name not in columns and name not in index and (flags := nulls(array)) is not None
     }
     return Block(columns, table.num_rows, (file,) if file else (), times, nulls=flattened)
 
@@ -47,7 +49,8 @@ def passed_over(schema: pa.Schema, index: Sequence[str] = ()) -> dict[str, str]:
     """The columns that `block` leaves out, and why."""
     odd = [field for field in schema if not is_number(field.type)]
     empty = pa.Table.from_arrays([pa.nulls(0, field.type) for field in odd], schema=pa.schema(odd))
-    reasons = {name: reason for name, reason in columns_of(empty) if isinstance(reason, str)}
+    found = columns_of(arrays_of(empty))
+    reasons = {name: reason for name, reason in found if isinstance(reason, str)}
     return reasons | dict.fromkeys(index, INDEX_REASON)
 
 
@@ -67,7 +70,11 @@ def has_role(name: str, options: Options) -> bool:
 
 
 def rows_per_block(row_bytes: float, columns: int) -> int:
-    return max(1, int(max(BLOCK_BYTES, COLUMN_BYTES * columns) / max(row_bytes, 8)))
+    return max(1, int(block_bytes(columns) / max(row_bytes, 8)))
+
+
+def block_bytes(columns: int) -> int:
+    return max(BLOCK_BYTES, min(COLUMN_BYTES * columns, _LARGEST_BLOCK))
 
 
 def reason(error: Exception) -> str:

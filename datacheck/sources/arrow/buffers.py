@@ -12,6 +12,10 @@ import pyarrow as pa
 from datacheck.arrays import Array
 from datacheck.sources.block import Column
 
+_DTYPES = [np.dtype(f"{kind}{size}") for kind in "iu" for size in (1, 2, 4, 8)]
+_DTYPES += map(np.dtype, ("f2", "f4", "f8", "bool"))
+_NUMBERS = {pa.from_numpy_dtype(dtype).id: dtype for dtype in _DTYPES}
+
 
 def strings(texts: Iterable[str]) -> pa.Array:
     column = Column.text([text.encode(errors="replace") for text in texts])
@@ -28,14 +32,13 @@ def whole(array: pa.Array | pa.ChunkedArray) -> pa.Array:
 
 
 def is_number(kind: pa.DataType) -> bool:
-    return bool(pa.types.is_floating(kind) or pa.types.is_integer(kind) or kind == pa.bool_())
+    return kind.id in _NUMBERS
 
 
 def numbers(array: pa.Array) -> Array:
     """The cells of a boolean, integer or float array. Those that are null hold anything."""
-    if pa.types.is_boolean(array.type):
-        return _bits(array, 1)
-    return view(array, np.dtype(array.type.to_pandas_dtype()), len(array))
+    dtype = _NUMBERS[array.type.id]
+    return _bits(array, 1) if dtype.kind == "b" else view(array, dtype, len(array))
 
 
 def nulls(array: pa.Array) -> Array | None:

@@ -1,6 +1,6 @@
 """Arrow arrays of any type as columns: structs are flattened, and lists become tensors."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -15,16 +15,21 @@ _LISTS = (pa.ListType, pa.LargeListType, pa.FixedSizeListType)
 _LIST_VIEWS = (pa.ListViewType, pa.LargeListViewType)
 
 
-def columns_of(table: pa.Table) -> Iterator[tuple[str, Column | str]]:
+def arrays_of(table: pa.Table) -> dict[str, pa.Array]:
+    return dict(zip(distinct(table.schema.names), map(whole, table.columns), strict=True))
+
+
+def columns_of(arrays: Mapping[str, pa.Array]) -> Iterator[tuple[str, Column | str]]:
     """Each feature, or the reason why it cannot be one."""
-    pairs = zip(distinct(table.schema.names), table.columns, strict=True)
-    found = [leaf for name, array in pairs for leaf in _leaves(name, whole(array))]
+    found = [leaf for name, array in arrays.items() for leaf in _leaves(name, array)]
     return zip(distinct(name for name, _ in found), (column for _, column in found), strict=True)
 
 
 def distinct(names: Iterable[object]) -> list[str]:
     """Column names as text, with repeats numbered as pandas does it: a, a.1, a.2."""
     given = [str(name).encode(errors="backslashreplace").decode() for name in names]
+    if len(set(given)) == len(given):
+        return given
     taken, repeats, result = set(given), dict[str, int](), []
     for name in given:
         unique = name
@@ -42,7 +47,9 @@ def _leaves(
 ) -> Iterator[tuple[str, Column | str]]:
     """Walk down to the plain values. `levels` holds the lengths of the lists on the way there."""
     kind = array.type
-    if isinstance(kind, pa.FixedShapeTensorType):
+    if is_number(kind) and not levels:  # First, for the sake of wide tables.
+        yield name, Column(numbers(array), missing=nulls(array), tabular=True)
+    elif isinstance(kind, pa.FixedShapeTensorType):
         nested = array.storage.flatten()
         for size in reversed(kind.shape[1:]):
             nested = pa.FixedSizeListArray.from_arrays(nested, size)

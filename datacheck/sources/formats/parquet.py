@@ -23,6 +23,9 @@ if TYPE_CHECKING:
 #: Decoding through a buffer is as fast as a memory map, holds less, and survives a shrinking file.
 READ_BUFFER_BYTES = 1 << 16
 PROBE_ROWS = 8
+#: A column that is being decoded holds a page and a dictionary, which for a short one are more
+#: than its values. So a wide, short row group is decoded whole, this many columns at a time.
+COLUMNS_AT_ONCE, SHORT_COLUMN_BYTES = 64, 256 << 10
 NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 
 
@@ -43,7 +46,7 @@ def read(files: list[File], options: Options) -> list[Source]:
     shards: list[Shard] = []
     passed_over: dict[str, str] = {}
     types: dict[str, pa.DataType] = {}
-    schema, index = None, tuple[str, ...]()
+    schema, index, untyped = None, tuple[str, ...](), dict[int, str]()
     for file, partition in zip(files, _partitions(files), strict=True):
         try:
             with pq.ParquetFile(pa.OSFile(str(file.path))) as parquet:
@@ -52,13 +55,15 @@ def read(files: list[File], options: Options) -> list[Source]:
                     schema = parquet.schema_arrow
                     index = arrow.pandas_index(schema, options)
                     passed_over |= arrow.passed_over(schema, index)
-                    types |= {field.name: field.type for field in schema if field.type != pa.null()}
+                    fields, null = [*zip(schema.names, schema.types, strict=True)], pa.null()
+                    types |= {name: kind for name, kind in fields if kind != null}
+                    untyped = {at: name for at, (name, kind) in enumerate(fields) if kind == null}
         except (pa.ArrowException, OSError, ValueError) as error:
             problem = f"the footer cannot be read ({arrow.reason(error)})"
             shards.append(partial(iter, [Damage(str(file.path), problem, f"byte {file.size:,}")]))
             continue
         added = {name: value for name, value in partition.items() if name not in schema.names}
-        part = _Part(file.path, footer, index, added, types)
+        part = _Part(file.path, footer, index, added, untyped, types)
         shards += [partial(part.read, *run) for run in _runs(footer)]
         listed = sum(footer.row_group(group).num_rows for group in range(footer.num_row_groups))
         if listed < footer.num_rows:
@@ -74,7 +79,8 @@ class _Part:
     footer: pq.FileMetaData
     index: tuple[str, ...]
     partition: dict[str, pa.Scalar]
-    types: dict[str, pa.DataType]  #: from all files, for a column that is wholly null in this one
+    untyped: dict[int, str]  #: by position, the columns that are wholly null in this file
+    types: dict[str, pa.DataType]  #: from all files, for those
 
     def read(self, groups: range, first_row: int) -> Iterator[Block | Damage]:
         import pyarrow as pa
@@ -100,10 +106,9 @@ class _Part:
     def _completed(self, batch: pa.RecordBatch) -> pa.RecordBatch:
         import pyarrow as pa
 
-        for position, field in enumerate(batch.schema):
-            if pa.types.is_null(field.type) and field.name in self.types:
-                nulls = pa.nulls(batch.num_rows, self.types[field.name])
-                batch = batch.set_column(position, field.name, nulls)
+        for position, name in self.untyped.items():
+            if name in self.types:
+                batch = batch.set_column(position, name, pa.nulls(batch.num_rows, self.types[name]))
         for name, value in self.partition.items():
             batch = batch.append_column(name, pa.repeat(value, batch.num_rows))
         return batch
@@ -116,7 +121,10 @@ class _Part:
 
         # Asking `about.column()` for exact sizes would abort the process on a corrupt footer.
         about = self.footer.row_group(group)
-        row_bytes = max(about.total_byte_size / max(about.num_rows, 1), 8 * about.num_columns)
+        stored, columns = about.total_byte_size, about.num_columns
+        row_bytes = max(stored / max(about.num_rows, 1), 8 * columns)
+        # A lone row group cannot be cut into shards, but its columns decode side by side.
+        alone = self.footer.num_row_groups == 1 and stored > 2 * SHARD_BYTES
         with pa.OSFile(str(self.path)) as stream:
             parquet = pq.ParquetFile(
                 stream,
@@ -131,10 +139,26 @@ class _Part:
                     parquet.iter_batches(PROBE_ROWS, [group], use_threads=False), 1
                 ):
                     row_bytes = max(row_bytes, probe.nbytes / PROBE_ROWS)
-            rows = arrow.rows_per_block(row_bytes, about.num_columns)
-            # A lone row group cannot be cut into shards, but its columns decode side by side.
-            alone = self.footer.num_row_groups == 1 and about.total_byte_size > 4 * SHARD_BYTES
+            elif (
+                columns > max(4 * COLUMNS_AT_ONCE, stored / SHORT_COLUMN_BYTES)
+                and row_bytes * about.num_rows <= max(2 * stored, arrow.block_bytes(columns))
+                and columns == len(parquet.schema_arrow)
+            ):
+                yield from _whole(parquet, group, alone)
+                return
+            rows = arrow.rows_per_block(row_bytes, columns)
             yield from parquet.iter_batches(rows, [group], use_threads=alone)
+
+
+def _whole(parquet: pq.ParquetFile, group: int, is_threaded: bool) -> list[pa.RecordBatch]:
+    import pyarrow as pa
+
+    # Columns are asked for by number, since names may repeat.
+    every, arrays = range(parquet.metadata.num_columns), []
+    for start in every[::COLUMNS_AT_ONCE]:
+        some = every[start : start + COLUMNS_AT_ONCE]
+        arrays += parquet.reader.read_row_group(group, some, is_threaded).columns
+    return list(pa.Table.from_arrays(arrays, schema=parquet.schema_arrow).to_batches())
 
 
 def _runs(footer: pq.FileMetaData) -> Iterator[tuple[range, int]]:
