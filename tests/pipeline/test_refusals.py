@@ -212,3 +212,32 @@ def test_there_must_be_a_label_that_varies(train):
         train({"x": x})
     with pytest.raises((datacheck.UsageError, datacheck.AuditFailed)):
         train({"x": x, "y": np.zeros((len(x), 3))})
+
+
+def test_values_that_float32_cannot_hold_are_reported(train):
+    arrays = noisy_line()
+    x = arrays.pop("x").astype(float)
+
+    with pytest.raises(datacheck.AuditFailed) as refusal:
+        train(arrays | {"huge": 1e39 * (9 + x[:, 2:]), "seconds": 1.7e9 + 20 * x[:, 1]})
+
+    found = {(each.check, each.feature, each.severity) for each in refusal.value.report.findings}
+    assert found >= {("non-finite", "huge", "error"), ("value-scale", "seconds", "warning")}
+
+
+def test_an_embedding_never_gets_normalised_indices(train, tmp_path):
+    (tmp_path / "own.py").write_text(
+        "from keras import Sequential, layers\n"
+        "def build():\n"
+        "    parts = [layers.Embedding(9, 2), layers.Flatten(), layers.Dense(1, 'sigmoid')]\n"
+        "    return Sequential(parts)"
+    )
+    x = np.random.default_rng(0).integers(0, 10, (200, 8))
+    arrays = {"x": x, "y": x.sum(axis=1) > 36}
+
+    with pytest.raises(datacheck.UsageError, match='normalise = "none"'):
+        train(arrays, model="own.py:build")
+    with pytest.raises(datacheck.AuditFailed) as refusal:
+        train(arrays, model="own.py:build", normalise="none")
+
+    assert "outside the 9 rows" in refusal.value.report.findings[0].message

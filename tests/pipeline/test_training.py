@@ -175,3 +175,12 @@ def test_the_stream_keeps_each_sample_with_its_label_and_reads_only_a_buffer_ahe
 
     assert sorted(seen) == list(numbers)
     assert (seen == list(numbers)) == (buffer == 1)
+
+
+def test_the_units_of_inputs_and_labels_do_not_matter(train):
+    x = noisy_line()["x"].astype(float)
+    y = x[:, 0] - x[:, 1] + np.random.default_rng(1).normal(0, 0.5, len(x))
+
+    run = train({"x": x * [1e-12, 1e22, 1, 1], "y": 1e-10 * y}, epochs=5)
+
+    assert run.metrics["model"]["relative_rmse"] < 0.5 * run.metrics["baseline"]["relative_rmse"]

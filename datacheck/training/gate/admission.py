@@ -1,6 +1,6 @@
 """The audit of what `fit` will see, with what only the gate can know added to its report."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -39,7 +39,11 @@ def audit(
     added = [*overflows(report, given, options, facts), *stray_softmaxes(report, facts)]
     if "val" in feeds:
         added += misfits(report, model, train, feeds["val"])
-    return _amended(report, [waived(each, waivers) for each in added], facts), facts
+    return replace(
+        amended(report, added, waivers),
+        passed_over=report.passed_over | dict.fromkeys(facts.unused, "the model does not read it"),
+        unchecked="; ".join(filter(None, [report.unchecked, _unchecked(facts)])) or None,
+    ), facts
 
 
 def _class_weight(given: Any) -> dict[int, float] | None:
@@ -51,16 +55,15 @@ def _class_weight(given: Any) -> dict[int, float] | None:
         ) from None
 
 
-def _amended(report: Report, added: list[Finding], model: ModelFacts) -> Report:
+def amended(report: Report, found: Iterable[Finding], waivers: list[Waiver]) -> Report:
+    added = [waived(each, waivers) for each in found]
     failed = {each.check: CheckResult("failed") for each in added if each.blocks(report.strict)}
     findings = [*added, *report.findings]
     return replace(
         report,
         findings=sorted(findings, key=lambda each: (bool(each.waived), each.severity != "error")),
         checks=report.checks | failed,
-        passed_over=report.passed_over | dict.fromkeys(model.unused, "the model does not read it"),
         unused_waivers=[each for each in report.unused_waivers if not any(map(each.covers, added))],
-        unchecked="; ".join(filter(None, [report.unchecked, _unchecked(model)])) or None,
     )
 
 

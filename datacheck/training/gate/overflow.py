@@ -11,7 +11,7 @@ from datacheck.checks.advice import code
 from datacheck.findings import Finding, Severity
 from datacheck.model_facts import ModelFacts, input_of
 from datacheck.options import Options
-from datacheck.report import Report
+from datacheck.report import FeatureFacts, Report
 from datacheck.scan.cells.tally import Tally
 from datacheck.sources.block import Block
 from datacheck.sources.dataset import Dataset
@@ -41,7 +41,8 @@ def overflows(
             ends = np.array([feature.low, feature.high])
             is_input = feature.role in ("input", "identifier")
             holder = (input_of(name, list(model.entries)) if is_input else None) or ""
-            limits = [_of_cast(name, ends, model.casts.get(holder, keras.config.floatx()))]
+            narrowest = model.casts.get(holder, keras.config.floatx())
+            limits = [_of_cast(name, ends, narrowest), *_of_rounding(name, feature, narrowest)]
             if holder in model.embeddings:
                 limits.append(_of_embedding(ends, *model.embeddings[holder]))
             if holder in model.integers:
@@ -83,6 +84,25 @@ def _of_cast(name: str, ends: np.ndarray, narrowest: str) -> _Limit:
         "# If they are real values, scale every split before the model gets it.\n"
         f"{variable} = {variable} / {largest:.3g}",
     )
+
+
+def _of_rounding(name: str, feature: FeatureFacts, narrowest: str) -> Iterator[_Limit]:
+    """Values far from zero, such as times in seconds, whose differences the cast wipes out."""
+    dtype, mean, variable = tf.as_dtype(narrowest), feature.mean or 0, code.variable(name)
+    if not feature.dtype.startswith("float") or abs(mean) > float(dtype.max):
+        return
+    step = float(np.spacing(dtype.as_numpy_dtype(abs(mean))))
+    if 0 < (deviation := feature.deviation or 0) < step and abs(mean) > step:
+        yield _Limit(
+            "value-scale",
+            lambda values: np.abs(values - values.astype(dtype.as_numpy_dtype)) > deviation / 2,
+            f"are rounded to steps of {brief(step)} when cast to {dtype.name}",
+            f"Their deviation is only {brief(deviation)}, so the model can hardly tell them apart. "
+            "The cast comes before any layer can centre them.",
+            f"# In every split:\n{variable} = {variable} - {mean!r}",
+            "warning",
+            shows_in_extremes=False,
+        )
 
 
 def _of_integers(ends: np.ndarray, stored: str, narrowest: str) -> Iterator[_Limit]:

@@ -13,7 +13,7 @@ from keras import layers, losses
 from datacheck.errors import UsageError
 from datacheck.training.evaluation.task import Task
 from datacheck.training.models.bodies import BODIES, Tensors
-from datacheck.training.models.front import front, joined
+from datacheck.training.models.front import front, joined, standardised
 from datacheck.training.models.optimizers import optimizer
 
 if TYPE_CHECKING:
@@ -39,6 +39,7 @@ def build(
     else:
         answer = _own(function, tensors, task, settings)
     model = keras.Model(inputs if len(inputs) > 1 else next(iter(inputs.values())), answer)
+    _require_raw_indices(model)
     if settings.l1 or settings.l2:
         for weight in model.trainable_weights:
             if weight.name.endswith("kernel") and weight.regularizer is None:
@@ -51,9 +52,8 @@ def finished(model: Any, task: Task, settings: Settings) -> Any:
     """The same layers with no optimizer, answering in probabilities or in the label's own units."""
     [answer] = model.outputs
     if task.kind == "regression":
-        mean, variance = (x.reshape(task.shape).tolist() for x in (task.mean, task.deviation**2))
-        axes = tuple(range(1, len(task.shape) + 1))
-        answer = layers.Normalization(axes, mean, variance, invert=True)(answer)
+        mean, deviation = (each.reshape(task.shape) for each in (task.mean, task.deviation))
+        answer = standardised(answer, mean, deviation, invert=True)
     elif settings.logits:
         answer = layers.Activation(_ACTIVATIONS[task.kind])(answer)
     return keras.Model(model.input, answer)
@@ -91,6 +91,20 @@ def _own(function: Callable[..., Any], tensors: Tensors, task: Task, settings: S
             f"{settings.model} must return a Keras tensor or model, not {type(answer).__name__}"
         )
     return answer
+
+
+def _require_raw_indices(model: Any) -> None:
+    for layer in model.layers:
+        first = layer
+        while isinstance(first, keras.Sequential):
+            first = first.layers[0]
+        if isinstance(first, layers.Embedding):
+            given = (tensor for node in layer._inbound_nodes for tensor in node.input_tensors)
+            if any(isinstance(each._keras_history[0], layers.Normalization) for each in given):
+                raise UsageError(
+                    f"the Embedding {first.name!r} would get normalised values as its indices: "
+                    'set normalise = "none" in [train]'
+                )
 
 
 def _loss(task: Task, from_logits: bool) -> Any:

@@ -41,6 +41,24 @@ def joined(tensors: list[Any]) -> Any:
     return flat[0] if len(flat) == 1 else layers.Concatenate()(flat)
 
 
+def standardised(tensor: Any, centre: Any, spread: Any, invert: bool = False) -> Any:
+    """`centre` and `spread` are shaped like the tensor's last axes.
+
+    Keras's layer takes any spread below 1e-7 for 1e-7, and squares it in float32. So extreme values
+    change their unit, by a power of two, which is exact.
+    """
+    is_extreme = (spread < 1e-6) | (spread > 1e18)
+    unit = np.where(is_extreme, np.exp2(np.log2(spread).round().clip(-126, 126)), 1)
+    axes = tuple(range(-np.ndim(centre), 0)) or None
+    layer = layers.Normalization(
+        axes, (centre / unit).tolist(), ((spread / unit) ** 2).tolist(), invert=invert
+    )
+    if not is_extreme.any():
+        return layer(tensor)
+    factor = np.asarray(unit if invert else 1 / unit, np.float32)
+    return layer(tensor) * factor if invert else layer(tensor * factor)
+
+
 def _filled(tensor: Any, feature: Numbers) -> Any:
     if not feature.has_gaps:
         return tensor
@@ -49,11 +67,11 @@ def _filled(tensor: Any, feature: Numbers) -> Any:
 
 def _normalised(tensor: Any, features: list[Numbers], noise: float) -> Any:
     centre = np.concatenate([each.centre for each in features])
-    variance = np.concatenate([each.spread for each in features]) ** 2
-    if len(centre) > 1:
-        tensor = layers.Normalization(mean=centre.tolist(), variance=variance.tolist())(tensor)
-    else:
-        tensor = layers.Normalization(None, mean=centre.item(), variance=variance.item())(tensor)
+    spread = np.concatenate([each.spread for each in features])
+    if centre.any() or (spread != 1).any():
+        if len(centre) == 1:
+            centre, spread = centre[0], spread[0]
+        tensor = standardised(tensor, centre, spread)
     if (kept := features[0].kept) is not None:
         tensor = ops.take(tensor, kept, axis=-1)
     return layers.GaussianNoise(noise)(tensor) if noise else tensor

@@ -80,6 +80,8 @@ def audit_model(
 ) -> Report:
     """The report with the model's checks added. They see every label, as the loss will get it."""
     from datacheck.training.gate import model_facts
+    from datacheck.training.gate.admission import amended
+    from datacheck.training.gate.overflow import overflows
 
     def labels(split: str) -> Iterator[Block]:
         for block in feed.blocks(split):
@@ -99,11 +101,16 @@ def audit_model(
     found = run_audit(given, options, waivers, replace(facts, heads=heads))
     added = [_traced(each, staged) for each in found.findings]
     findings = added + [each for each in report.findings if each.check not in MODEL_CHECKS]
-    return replace(
+    report = replace(
         report,
         checks=report.checks | {name: found.checks[name] for name in MODEL_CHECKS},
-        findings=sorted(findings, key=lambda each: (bool(each.waived), each.severity != "error")),
+        findings=findings,
         unused_waivers=[each for each in waivers if not any(map(each.covers, findings))],
+    )
+    read = {each.name for each in feed.features} | {*feed.target.columns}
+    unfit = overflows(report, staged.given, staged.options, facts)
+    return amended(
+        report, (_traced(each, staged) for each in unfit if each.feature in read), waivers
     )
 
 

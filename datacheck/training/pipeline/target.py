@@ -36,7 +36,7 @@ class Target:
                 f", perhaps {listed(report.label_candidates)}" if report.label_candidates else ""
             )
             raise UsageError(f"there is no label to train on: name it in [data]{guess}")
-        self.name = str(report.label)
+        self.name, self.columns = str(report.label), tuple(facts)
         self._settings = settings
         self._shapes = {name: shape_of(name, report, settings) for name in facts}
         self._is_text = any(each.dtype == "text" for each in facts.values())
