@@ -13,7 +13,8 @@ It is an error when the copies are beyond doubt, and a warning when they may be 
 **Limit.** Crops, shifts, other rotations and reworded text are not found, nor rounding that wipes
 out a column. A sample with over ten different copies in training is found only if most samples
 have that many, and then up to about forty. In rows of two or three numbers only very close copies
-stand out. The search is approximate beyond a few thousand samples, so it may miss faint copies.
+stand out. The search is approximate beyond a few thousand samples, so it may miss faint copies,
+and the larger the data, the closer or the more numerous copies must be to stand out from chance.
 The mirror of a flat image that is not square, or has its channels first, needs `--shapes`.
 
 **When to waive it.** Samples this close to the training data will also occur in use.

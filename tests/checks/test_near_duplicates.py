@@ -9,6 +9,7 @@ from PIL import Image
 
 import datacheck
 from datacheck import radar
+from datacheck.scan.near import row_suspects, rows
 from datacheck.scan.near.neighbours import Neighbours, Pool
 from tests.fields import photographs, smooth
 from tests.findings import errors, found, mended, only
@@ -252,6 +253,31 @@ def test_rows_of_a_large_table_with_gaps(rng):
     assert near(train, val)[0].samples.tolist() == list(range(50))
 
 
+@pytest.mark.parametrize(("jitter", "sources"), [(0.15, 1), (0.02, 8)])
+def test_a_large_table_shows_faint_copies_and_those_of_several_rows(rng, jitter, sources):
+    train, val = cut(rng.normal(size=(120_000, 16)))
+    originals = train[:200].copy()
+    val[:200] = originals + rng.normal(0, jitter, originals.shape)
+    more = np.tile(originals, (sources - 1, 1))
+    train[200 : 200 * sources] = more + rng.normal(0, jitter, more.shape)
+
+    [finding] = near(train, val)
+
+    assert (finding.samples < 200).sum() >= 160
+    assert (finding.samples >= 200).sum() <= 10
+
+
+def test_crowds_in_a_large_table_are_judged_in_batches(rng, monkeypatch):
+    monkeypatch.setattr(rows, "_SMALL_TABLE", 1000)
+    monkeypatch.setattr(row_suspects, "_BATCH", 50_000)
+    originals = rng.normal(size=(250, 10))[rng.permutation(5000) % 250]
+
+    [finding] = near(*cut(originals + rng.normal(0, 0.02, originals.shape)))
+
+    assert finding.severity == "error"
+    assert finding.count >= 950
+
+
 def sentences(rng, size, alphabet=string.ascii_lowercase):
     words = ["".join(word) for word in rng.choice(list(alphabet), (500, 5))]
     return [
@@ -314,6 +340,9 @@ LOOK_ALIKES = {
     "dense plane": lambda rng: rng.random((20_000, 2)),
     "dense lattice": lambda rng: rng.normal(size=(5000, 4)).round(1),
     "thin sheet": lambda rng: np.tanh(rng.normal(size=(3000, 2)) @ rng.normal(size=(2, 30))),
+    "curve finer than the levels": lambda rng: np.tanh(
+        rng.normal(size=(5000, 1)) @ rng.normal(size=(1, 30))
+    ),
     "heavy tails": lambda rng: rng.standard_cauchy((10_000, 6)),
     "shares": lambda rng: rng.dirichlet([0.1] * 10, 10_000),
     "one-hot": lambda rng: np.eye(20)[rng.integers(20, size=(2000, 4))].reshape(2000, -1),
@@ -381,9 +410,9 @@ def test_cifair(real_data):
     ["wine_quality/winequality-white.csv", "controls/digits.csv.gz", "controls/mnist_5k.csv.gz"],
 )
 def test_real_rows_split_at_random_pass(real_data, rng, name):
-    rows = rng.permutation(pd.read_csv(real_data / name, header=None).to_numpy()[:, :-1])
+    shuffled = rng.permutation(pd.read_csv(real_data / name, header=None).to_numpy()[:, :-1])
 
-    assert near(*cut(rows)) == []
+    assert near(*cut(shuffled)) == []
 
 
 def test_adult_passes(real_data):

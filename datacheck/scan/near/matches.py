@@ -41,6 +41,12 @@ class Matches:
         rows, ranks = np.nonzero(is_copy)
         return cls(samples[rows], neighbours[rows, ranks].astype(np.int64), bool(is_sure))
 
+    @classmethod
+    def joined(cls, parts: list[Matches]) -> Matches:
+        pairs = np.hstack([[part.samples, part.partners] for part in parts])
+        samples, partners = pairs[:, pairs[0].argsort(kind="stable")]
+        return cls(samples, partners, any(part.is_sure for part in parts))
+
     def unless_a_class(self) -> Matches:
         """One or two knots of many samples are rare classes, where copying would leave more."""
         _, firsts, sizes = np.unique(self.samples, return_index=True, return_counts=True)
@@ -52,7 +58,10 @@ class Matches:
 
 @dataclass(frozen=True)
 class Surroundings:
-    """How the neighbours of each query thin out, beyond those that may be its copies."""
+    """How the neighbours of each query thin out, beyond those that may be its copies.
+
+    That is measured over the usual neighbours, and over all, which may reach past a cluster's edge.
+    """
 
     rank: int
     yardstick: Array
@@ -60,14 +69,19 @@ class Surroundings:
     spread: Array  #: their sum
 
     @classmethod
-    def of(cls, distances: Array, points: int) -> Surroundings:
-        most = max(MOST_COPIES, distances.shape[1] // 3)
+    def of(cls, distances: Array, points: int, is_crowded: bool = False) -> Surroundings:
+        most = MANY_NEIGHBOURS // 3 if is_crowded else MOST_COPIES
         rank = min(max(1, points // _POINTS_PER_COPY), most)
         with np.errstate(invalid="ignore"):
             steps = np.diff(np.log(distances[:, rank:]), axis=1)
         is_seen = np.isfinite(steps)
         steps = np.where(is_seen, steps, 0) * np.arange(rank + 1, distances.shape[1])
-        return cls(rank, distances[:, rank], is_seen.sum(axis=1), steps.sum(axis=1) + 1e-9)
+        ends = [None] if is_crowded else [NEIGHBOURS - rank - 1, None]
+        spacings, spread = (
+            np.column_stack([each[:, :end].sum(axis=1) for end in ends])
+            for each in (is_seen, steps)
+        )
+        return cls(rank, distances[:, rank], spacings, spread + 1e-9)
 
     def __getitem__(self, queries: Array) -> Surroundings:
         parts = self.yardstick, self.spacings, self.spread
@@ -80,7 +94,7 @@ class Surroundings:
         The dimension is Hill's estimate, with its uncertainty integrated out.
         """
         depth = -np.log(ratios.clip(1e-9, 1))
-        estimated = (1 + depth / self.spread) ** -self.spacings.astype(np.float64)
+        estimated = np.exp(-(self.spacings * np.log1p(depth[:, None] / self.spread)).max(axis=1))
         return np.asarray(self.rank * np.maximum(estimated, np.exp(-depth * dimensions)))
 
 
@@ -93,15 +107,16 @@ def discoveries(chances: Array, tried: int) -> Array:
     return np.asarray(chances <= ordered[rates <= _FALSE_DISCOVERIES].max())
 
 
-def has_crowds(pool: Pool, poses: list[Array]) -> bool:
+def has_crowds(pool: Pool, poses: list[Array], seeds: range = range(6)) -> bool:
     """Whether most queries have so many copies that a yardstick lies beyond the usual rank."""
     if len(pool) < MOST_COPIES * _POINTS_PER_COPY:
         return False
     pilots = [pose[:: len(pose) // _PILOTS + 1].copy() for pose in poses]
     found = Neighbours.none(len(pilots[0]), MANY_NEIGHBOURS)
-    pool.search(pilots, found, range(6), 2 * MANY_NEIGHBOURS)
+    pool.search(pilots, found, seeds, 12 * MANY_NEIGHBOURS // len(seeds))
     distances = found.distances + 1
-    ratios = distances[:, MOST_COPIES // 2] / Surroundings.of(distances, len(pool)).yardstick
+    yardstick = Surroundings.of(distances, len(pool), is_crowded=True).yardstick
+    ratios = distances[:, MOST_COPIES // 2] / yardstick
     return bool(np.median(ratios) < _CROWD_RATIO)
 
 
@@ -127,9 +142,9 @@ class Sides:
         is_repeated = (repeats.samples != repeats.firsts) & (repeats.samples < span.start)
         return cls(scan, span, repeats.samples[is_repeated], is_asked)
 
-    def are_convincing(self, matches: int) -> bool:
+    def are_convincing(self, matches: int, tried: int) -> bool:
         """Among few samples, the members of a tight class cannot be told from copies."""
-        return self.span.start >= _FEWEST_FOR_PROOF and are_many(matches, self.is_asked.sum())
+        return self.span.start >= _FEWEST_FOR_PROOF and are_many(matches, tried)
 
 
 def read_again(scan: Scan, samples: Array, look: Callable[[Block], Array]) -> Array:

@@ -6,25 +6,27 @@ Several curves, bent at random, make up for the neighbours that one of them keep
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property, partial
 
 import numpy as np
 
 from datacheck.arrays import Array, kernel
+from datacheck.scan.near.curves import Curve, index_bits, ranks_of
 from datacheck.scan.near.vectors import prefetch, square_over
 
-#: A curve is drawn from this many points and coordinates, and from so many bits of each.
-_DRAWN, _CURVE_COORDINATES, _CURVE_BITS = 1024, 24, 12
 #: A place on a curve costs about as much as this many distances.
 _KEY_COST = 12
 #: So many distances take about a millisecond.
 _WORTH_THREADS = 100_000
-#: The bytes of a tensor's point and of a wide row's, and how far ahead they are fetched.
-_LONG, _SHORT, _AHEAD = 64, 16, 16
+#: Of a larger pool, only one curve is held at a time.
+_ROOMY = 1 << 22
+#: The bytes of a tensor's point and of a wide row's, and how many queries ahead they are fetched.
+_LONG, _SHORT, _AHEAD = 64, 16, 8
 _long_square, _short_square = square_over(_LONG), square_over(_SHORT)
-_LAST = np.uint64(2**64 - 1)
+_ONE = np.uint64(1)
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,7 @@ class Neighbours:
         shape = (queries, count)
         return cls(np.full(shape, np.inf, np.float32), np.full(shape, -1, np.int32))
 
-    def __getitem__(self, queries: Array) -> Neighbours:
+    def __getitem__(self, queries: Array | slice) -> Neighbours:
         return Neighbours(self.squares[queries], self.points[queries])
 
     def widened(self, count: int) -> Neighbours:
@@ -57,127 +59,100 @@ class Pool:
     points: Array  #: int8 or int16, in C order, as the queries must be
     left_out: Array  #: distinct indices
     threads: int = 1
+    _latest: dict[int, Curve] = field(default_factory=dict)  #: by its seed
 
     def __len__(self) -> int:
         return len(self.points) - len(self.left_out)
 
-    def search(self, poses: Sequence[Array], found: Neighbours, curves: range, width: int) -> None:
+    def search(
+        self, poses: Sequence[Array], found: Neighbours, seeds: range, width: int, step: int = 1
+    ) -> None:
         """Improve `found`. A point is as near to a query as to the nearest of its `poses`.
 
-        The first two poses are tried on every curve, and the others take turns.
+        Each seed gives a curve, of whose points one in `step` is met. The first two poses are
+        tried on every curve, and the others take turns.
         """
-        asked = len(poses) * len(poses[0])
-        if len(self) * asked <= len(curves) * (width * asked + _KEY_COST * len(self)):
+        size, asked = len(poses[0]), len(poses) * len(poses[0])
+        if len(self) * asked <= len(seeds) * (width * asked + _KEY_COST * len(self)):
             order = np.delete(np.arange(len(self.points), dtype=np.uint64), self.left_out)
             for queries in poses:
-                every = np.arange(len(queries), dtype=np.uint64)
-                _meet(self.points, order, queries, every, _LAST, len(self), *vars(found).values())
+                every = np.arange(size, dtype=np.uint64)
+                _meet(self.points, order[::step].copy(), queries, every, len(self), found)
             return
-        low_bits = np.uint64((1 << max(len(self.points), len(poses[0])).bit_length()) - 1)
-        drawn = self.points[:: len(self.points) // _DRAWN + 1]
-        ranks = np.array([_ranks(column) for column in drawn.T])
-        for seed in curves:
-            curve = _curve(ranks, np.random.default_rng(seed), ~low_bits)
-            order = _keys(self.points, *curve)
-            order[self.left_out] = _LAST
-            order.sort()
-            for queries in (*poses[:2], *poses[2 + seed % max(1, len(poses) - 2) :][:1]):
-                places = _keys(queries, *curve)
-                places.sort()
-                self._share_out(order[: len(self)], queries, places, low_bits, width, found)
-            del order  # Or two would be held as the next is made.
 
-    def _share_out(
-        self,
-        order: Array,
-        queries: Array,
-        places: Array,
-        low_bits: np.uint64,
-        width: int,
-        found: Neighbours,
-    ) -> None:
-        """Each thread takes a stretch of the curve. A query lies in only one."""
+        def meet(curve: Curve, seed: int, own: slice) -> None:
+            order = np.ascontiguousarray(curve.order[::step])
+            for pose in (*poses[:2], *poses[2 + seed % max(1, len(poses) - 2) :][:1]):
+                _meet(self.points, order, pose[own], curve.places(pose[own]), width, found[own])
 
-        def meet(own: Array) -> None:
-            near = order[max(0, int(order.searchsorted(own[0])) - width) :]
-            _meet(self.points, near, queries, own, low_bits, width, found.squares, found.points)
+        share = -(-size // min(self.threads, asked * width // _WORTH_THREADS + 1))
+        shares = [slice(start, start + share) for start in range(0, size, share)]
+        with ThreadPoolExecutor(len(shares)) as threads:
+            running: Iterator[None] = iter(())
+            for seed in seeds:
+                if len(self) > _ROOMY:
+                    list(running)
+                task = partial(meet, self._curve(seed), seed)
+                list(running)
+                running = threads.map(task, shares)
+                del task
+            list(running)
 
-        if self.threads == 1 or len(places) * width < _WORTH_THREADS:
-            meet(places)
-            return
-        with ThreadPoolExecutor(self.threads) as pool:
-            list(pool.map(meet, filter(len, np.array_split(places, self.threads))))
+    def _curve(self, seed: int) -> Curve:
+        if seed not in self._latest:
+            self._latest.clear()
+            self._latest[seed] = Curve.through(self.points, self.left_out, self._ranks, seed)
+        return self._latest[seed]
+
+    @cached_property
+    def _ranks(self) -> Array:
+        return ranks_of(self.points)
 
 
-def _ranks(column: Array) -> Array:
-    """For each level of a coordinate, the share of the points below it.
-
-    It is interpolated, so that a curve turns between common values and not upon them.
-    """
-    values, counts = np.unique(column, return_counts=True)
-    limits = np.iinfo(column.dtype)
-    levels = np.arange(limits.min, limits.max + 1, 1 << max(0, limits.bits - _CURVE_BITS))
-    return np.asarray(np.interp(levels, values, (counts.cumsum() - counts / 2) / len(column)))
-
-
-def _curve(ranks: Array, rng: np.random.Generator, used_bits: np.uint64) -> tuple[Array, ...]:
-    """Some coordinates, and what each of their levels adds to a point's key."""
-    chosen = rng.permutation(len(ranks))[:_CURVE_COORDINATES]
-    bent = ranks[chosen] ** rng.uniform(0.7, 1.4, (len(chosen), 1))
-    levels = (bent * (1 << _CURVE_BITS)).astype(np.uint64)
-    parts = np.zeros_like(levels)
-    for depth in range(min(_CURVE_BITS, 64 // len(chosen))):
-        place = 63 - depth * len(chosen) - np.arange(len(chosen), dtype=np.uint64)
-        parts |= (levels >> (_CURVE_BITS - 1 - depth) & 1) << place[:, None]
-    return chosen.astype(np.uint64), parts & used_bits
-
-
-def _keys(points: Array, coordinates: Array, parts: Array) -> Array:
-    """Each point's place on the curve, with its index in the low bits."""
-    keys, bits = np.empty(len(points), np.uint64), 8 * points.itemsize
-    _fill_keys(points, coordinates, parts, 1 << bits - 1, max(0, bits - _CURVE_BITS), keys)
-    return keys
-
-
-@kernel()
-def _fill_keys(
-    points: Array, coordinates: Array, parts: Array, half: int, shift: int, keys: Array
-) -> None:
-    for i in range(len(keys)):
-        key = np.uint64(i)
-        for j in range(len(coordinates)):
-            key |= parts[j, np.uint64((points[i, coordinates[j]] + half) >> shift)]
-        keys[i] = key
-
-
-@kernel()
 def _meet(
+    points: Array, order: Array, queries: Array, places: Array, width: int, found: Neighbours
+) -> None:
+    """Each query meets the `width` points about its place in the order."""
+    masks, starts = (index_bits(points), index_bits(queries)), np.empty(len(places), np.int64)
+    width = min(width, len(order))
+    _compare(points, order, queries, places, *masks, width, starts, found.squares, found.points)
+
+
+@kernel()
+def _compare(
     points: Array,
     order: Array,
     queries: Array,
     places: Array,
-    low_bits: np.uint64,
+    point_bits: np.uint64,
+    query_bits: np.uint64,
     width: int,
+    starts: Array,
     squares: Array,
     nearest: Array,
 ) -> None:
-    at, count, size = 0, squares.shape[1], points.shape[1]
-    for index in range(len(places)):
+    count, size, at, fetched = squares.shape[1], points.shape[1], 0, 0
+    for index in range(-_AHEAD, len(places)):
         if index + _AHEAD < len(places):
-            coming = np.int64(places[index + _AHEAD] & low_bits)
+            place = places[np.uint64(index + _AHEAD)]
+            while at < len(order) and order[np.uint64(at)] < place:
+                at += 1
+            start, coming = at - width // 2, np.int64(place & query_bits)
+            start = len(order) - width if start > len(order) - width else start
+            starts[index + _AHEAD] = start = 0 if start < 0 else start
             prefetch(queries, coming * size)
             prefetch(squares, coming * count)
             prefetch(nearest, coming * count)
-        while at < len(order) and order[at] < places[index]:
-            at += 1
-            if at + width + _AHEAD < len(order):
-                prefetch(points, np.int64(order[at + width + _AHEAD] & low_bits) * size)
-        query, start = places[index] & low_bits, at - width // 2
-        start = len(order) - width if start > len(order) - width else start
-        start = 0 if start < 0 else start
-        worst, there = squares[query, count - 1], np.int64(query) * size
-        for step in range(start, start + width):
-            point, square = np.int64(order[np.uint64(step)] & low_bits), 0
+            fetched = start if start > fetched else fetched
+            while fetched < start + width:
+                prefetch(points, np.int64(order[np.uint64(fetched)] & point_bits) * size)
+                fetched += 1
+        if index < 0:
+            continue
+        query, step = places[index] & query_bits, starts[index]
+        worst, there, stop = squares[query, count - 1], np.int64(query) * size, step + width
+        while step < stop:
+            point, square, step = np.int64(order[np.uint64(step)] & point_bits), 0, step + 1
             if size * points.itemsize == _LONG:
                 square = _long_square(points, point * size, queries, there)
             elif size * points.itemsize == _SHORT:
@@ -191,13 +166,14 @@ def _meet(
             if total >= worst:
                 continue
             slot = 0
-            while slot < count - 1 and nearest[query, slot] != point:
+            while slot < count - 1 and nearest[query, np.uint64(slot)] != point:
                 slot += 1
             if total >= squares[query, slot]:
                 continue
-            while slot and squares[query, slot - 1] > total:
-                squares[query, slot] = squares[query, slot - 1]
-                nearest[query, slot] = nearest[query, slot - 1]
-                slot -= 1
-            squares[query, slot], nearest[query, slot] = total, point
+            rank = np.uint64(slot)
+            while rank and squares[query, rank - _ONE] > total:
+                squares[query, rank] = squares[query, rank - _ONE]
+                nearest[query, rank] = nearest[query, rank - _ONE]
+                rank -= _ONE
+            squares[query, rank], nearest[query, rank] = total, point
             worst = squares[query, count - 1]

@@ -50,7 +50,7 @@ def tensor_matches(sides: Sides, thumbnails: Array) -> Matches:
     # Neighbours that were missed make a match look better than it is, so suspects get more work.
     is_suspect = np.isfinite(_weigh(found, len(pool))[0])
     is_dense = np.median(found.distances[:, MOST_COPIES // 2]) < _RATIO * RADIUS
-    is_crowded = is_dense and has_crowds(pool, queries)
+    is_crowded = bool(is_dense) and has_crowds(pool, queries)
     is_suspect |= is_crowded
     if not is_suspect.any():
         return Matches.none()
@@ -59,7 +59,7 @@ def tensor_matches(sides: Sides, thumbnails: Array) -> Matches:
         found[is_suspect].widened(MANY_NEIGHBOURS if is_crowded else NEIGHBOURS),
     )
     pool.search([pose[is_suspect] for pose in queries], found, range(24, 36), 384)
-    chances, ratios, gaps = _weigh(found, len(pool))
+    chances, ratios, gaps = _weigh(found, len(pool), is_crowded)
 
     is_found = discoveries(chances, tried)
     # A spot of clutter or a lone blob recurs with no copying, so a few of those prove nothing.
@@ -71,15 +71,18 @@ def tensor_matches(sides: Sides, thumbnails: Array) -> Matches:
     if not discoveries(proofs, tried).any() and not are_many(len(originals) // 2, tried):
         return Matches.none()
     is_clear = discoveries(np.where(is_rich & is_close, chances, 1), tried)
-    is_sure = sides.are_convincing(is_clear.sum()) or (is_clear & is_same).any()
+    is_sure = (
+        sides.are_convincing(is_clear.sum(), int(sides.is_asked.sum()))
+        or (is_clear & is_same).any()
+    )
     is_copy = is_found[:, None] & ((ratios < _PARTNER_RATIO) | (gaps > _PARTNER_GAP))
     return Matches.of(samples, found.points, is_copy, is_sure).unless_a_class()
 
 
-def _weigh(found: Neighbours, points: int) -> tuple[Array, Array, Array]:
+def _weigh(found: Neighbours, points: int, is_crowded: bool = False) -> tuple[Array, Array, Array]:
     """The chance of each query's nearest neighbour, and the ratio and gap of every neighbour."""
     distances = np.hypot(found.distances / RADIUS, _ROUNDING)
-    around = Surroundings.of(distances, points)
+    around = Surroundings.of(distances, points, is_crowded)
     yardstick, nearest = around.yardstick[:, None], distances[:, : around.rank]
     ratios, gaps = nearest / yardstick, (yardstick**2 - nearest**2) / 2
     is_close = (ratios[:, 0] < _RATIO) | (gaps[:, 0] > _GAP)

@@ -82,8 +82,8 @@ class Whitening:
     def of(cls, rows: Array, usable: Array) -> Whitening:
         drawn = rows[usable[:: len(usable) // _DRAWN + 1]].astype(np.float64)
         centre = drawn.mean(axis=0)
-        drawn -= centre
-        spreads, axes = np.linalg.eigh(np.einsum("ni,nj->ij", drawn, drawn))
+        sheets = _sheets(drawn, centre)
+        spreads, axes = np.linalg.eigh((sheets.swapaxes(1, 2) @ sheets).sum(axis=0))
         # A few samples say little about the directions in which they happen not to differ.
         floor = spreads.mean() * (1e-3 + (WIDTH / len(drawn)) ** 2) + 1e-12
         scaled = (axes / (spreads + floor) ** _WHITENING) @ axes.T
@@ -94,11 +94,17 @@ class Whitening:
     def points(self, rows: Array) -> Array:
         points = np.empty(rows.shape, np.int8)
         for start in range(0, len(rows), _DRAWN):
-            piece = rows[start : start + _DRAWN] - self.centre
-            # Row by row, as one large product would wake BLAS's own threads.
-            piece = unit((piece[:, None] @ self.matrix)[:, 0])
-            points[start : start + _DRAWN] = (RADIUS * piece).round().clip(-127, 127)
+            piece = _sheets(rows[start : start + _DRAWN], self.centre) @ self.matrix
+            piece = RADIUS * unit(piece.reshape(-1, WIDTH)[: len(rows) - start])
+            points[start : start + _DRAWN] = piece.round(out=piece).clip(-127, 127, out=piece)
         return points
+
+
+def _sheets(rows: Array, centre: Array) -> Array:
+    """Centred, and filled up to stacks of 32, as one large product would wake BLAS's threads."""
+    sheets = np.zeros((-(-len(rows) // 32), 32, WIDTH), rows.dtype)
+    np.subtract(rows, centre, out=sheets.reshape(-1, WIDTH)[: len(rows)])
+    return sheets
 
 
 def _fill(found: Array, samples: Array, name: str, plan: Plan) -> Array:
