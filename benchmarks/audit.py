@@ -67,7 +67,10 @@ def start(root, rounds):
 
 def rivals(name, folder, peers):
     commands = {}
-    for rival in ("reading", *(each for each in RIVALS[name] if peers or each not in PEERS)):
+    for rival in (
+        "reading",
+        *(each for each in RIVALS.get(name, ()) if peers or each not in PEERS),
+    ):
         python = f"{peers}/{PEERS[rival]}/bin/python" if rival in PEERS else sys.executable
         commands[rival] = [python, f"{Path(__file__).parent}/rivals/{rival}.py", folder]
     return commands

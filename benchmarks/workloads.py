@@ -69,6 +69,17 @@ def table(folder, scale=1):
         writer.close()
 
 
+def wide(folder, scale=1):
+    """4,000 + 1,000 rows of 20,000 floats, and a label that depends on none of them."""
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    rng, names = np.random.default_rng(0), [f"f{index}" for index in range(round(20_000 * scale))]
+    for name, size in (("train", 4000), ("test", 1000)):
+        columns = [*rng.standard_normal((len(names), size)), rng.integers(2, size=size)]
+        pq.write_table(pa.table(columns, [*names, "label"]), folder / f"{name}.parquet")
+
+
 def arrays(folder, scale=1):
     """50,000 + 10,000 uint8 32x32x3; test has 200 exact and then 200 noisy copies."""
     for name, images in zip(("train", "test"), _images(scale), strict=True):
@@ -86,7 +97,7 @@ def images(folder, scale=1):
             Image.fromarray(image).save(path)
 
 
-WORKLOADS = {make.__name__: make for make in (patches, records, table, arrays, images)}
+WORKLOADS = {make.__name__: make for make in (patches, records, table, wide, arrays, images)}
 
 
 def made(name, root, scale=1):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Protocol, TypeVar
 
 from datacheck.options import Options
@@ -90,8 +90,12 @@ class Threads:
 
         work = [(name, shard) for name in shards for shard in shards[name]]
         for split, (summary, handles) in self.map(summarise, work):
-            found[split].note(summary.size, handles, found[split].summary.size)
-            found[split].summary.extend(summary)
+            start = found[split].summary.size
+            if found[split].sizes:
+                found[split].summary.extend(summary)
+            else:  # Merging into nothing would only copy every feature.
+                found[split] = replace(found[split], summary=summary)
+            found[split].note(summary.size, handles, start)
             progress(0, 1 / len(work))
         return found
 
