@@ -270,3 +270,15 @@ def test_names_that_differ_in_case_or_spaces(rng):
     finding = only(audit(train, val), "split-mismatch")
 
     assert audit(train, mended(finding, val=val)["val"]).findings == []
+
+
+def test_a_standardised_split_whose_neighbours_are_alike(rng):
+    hours = np.arange(300)[:, None]
+    x = np.array([7, 30, 140, 11]) * (1 + 0.1 * np.sin(hours / 9 + rng.uniform(0, 6, 4)))
+    x *= rng.normal(1, 0.01, x.shape)
+    train, val = x[:240], (x[240:] - x[:240].mean(axis=0)) / x[:240].std(axis=0)
+
+    finding = only(audit(train, val, select=CHECKS), "split-mismatch")
+
+    assert finding.severity == "error"
+    assert errors(audit(train, mended(finding, x_train=train, x_val=val)["x_val"])) == []

@@ -103,6 +103,20 @@ def differ_in_size(pair: Pair) -> bool:
     return bool((np.abs(factors) > np.log(4)).any())
 
 
+def are_standardised(pair: Pair) -> bool:
+    """Whether several lanes spread by about 1 around 0, where training's lie far from that.
+
+    However few or alike the samples are, no other site or season puts them all there.
+    """
+    (centre, spread), (mean, deviation) = (
+        two_sample.summaries(each.reshape(1, each.shape[0] * each.shape[1], each.shape[2]))
+        for each in (pair.usual, pair.other)
+    )
+    is_standard = (np.abs(mean) < 1) & (np.abs(np.log(deviation)) < np.log(2.5))
+    is_raw = (np.abs(centre) > 3 * spread) & ((np.abs(centre) > 5) | (spread < 0.2))
+    return bool(is_standard.mean() >= 0.8 and (is_standard & is_raw).sum() >= 3)
+
+
 def _middles(cells: Array) -> tuple[Array, Array]:
     """Each lane's mean, and the geometric mean of its sizes, which a heavy tail hardly moves."""
     flat = cells.reshape(1, cells.shape[0] * cells.shape[1], cells.shape[2])

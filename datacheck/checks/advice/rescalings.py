@@ -105,6 +105,7 @@ def _proven(pair: Pair) -> dict[str, dict[int, Conversion | None]]:
     is_wild = len(unexplained) and conversions.differ_in_size(pair.take(unexplained))
     fitted = [each for each in far.values() if each and not each.name]
     is_unscaled = len(fitted) > 1 or any(each.is_sure or not is_wild for each in fitted)
+    is_unscaled |= len(far) > 1 and conversions.are_standardised(pair)
     found: dict[str, dict[int, Conversion | None]] = {}
     for at, conversion in far.items():
         is_plain = conversion and (
