@@ -85,7 +85,7 @@ def messages(rng, size):
 
 
 def ratings(rng, size):
-    users, films = size // 15, size // 8
+    users, films = max(size // 15, 10), max(size // 8, 15)
     user, film = np.divmod(rng.choice(users * films, size, replace=False), films)
     taste = rng.normal(size=users)[user] + rng.normal(size=films)[film] + rng.normal(size=size)
     return pd.DataFrame({"user": user, "film": film}), (3.5 + taste / 2).round().clip(1, 5)
