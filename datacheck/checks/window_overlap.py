@@ -4,20 +4,23 @@
 that it is scored on, and often on its target. The score then measures memory.
 
 **What it finds.** Samples of two splits that are equal wherever a shift lays one over the other,
-from their values alone: windows of 6 steps or more, patches and clips, shaped or flat, and a
-table's lagged columns (`lag_1`, `t-1`, or plain numbers). All the inputs of the largest size must
-agree, except channels that never change. Masks, calendars, clutter and chance do not count, nor do
-rows that count up from unrelated starts. `count` is the samples of the later split, each confirmed
-by a second read. It is a warning when the splits only touch at a boundary, and otherwise an error.
+from their values alone: windows of 6 steps or more, patches and clips, shaped or flat, of one size
+or several, and a table's lagged columns (`lag_1`, `t-1`, or plain numbers). All the inputs of the
+largest size must agree, except channels that never change. Masks, calendars, clutter and chance do
+not count, nor do rows that count up from unrelated starts. `count` is the samples of the later
+split, each confirmed by a second read. It is a warning when the splits only touch at a boundary,
+and otherwise an error.
 
-**Limit.** An overlap of under half a sample may be missed. So are nearly blank samples, and windows
-that were scaled one by one, resized or augmented after they were cut.
+**Limit.** An overlap of under half the larger sample may be missed, or of under 8 steps where sizes
+vary. So are nearly blank samples, flat pictures of several widths, and windows that were scaled
+one by one, resized or augmented after they were cut.
 
 **When to waive it.** The model is a forecaster, the overlap is history that it will have in use,
 and no training target lies in the period that is scored.
 """
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import product
 from math import prod
 
@@ -33,8 +36,12 @@ from datacheck.scan.plan import Plan
 from datacheck.scan.runner import Scan
 from datacheck.scan.split import Split, within
 from datacheck.scan.windows.anchors import anchors
+from datacheck.scan.windows.candidates import candidates
 from datacheck.scan.windows.grid import Grid
-from datacheck.scan.windows.overlaps import Overlaps, Unsteady
+from datacheck.scan.windows.leftovers import completed
+from datacheck.scan.windows.members import Member
+from datacheck.scan.windows.overlaps import Overlaps
+from datacheck.scan.windows.rereading import Unsteady
 from datacheck.scan.work.joins import Keyed
 from datacheck.sources.block import Block
 from datacheck.wording import part_of, percent
@@ -48,7 +55,7 @@ _MOST_SHOWN, _MOST_DRAWN = 3, 8
 
 def measure(block: Block, plan: Plan) -> Keyed | None:
     grid = Grid.of(plan) if plan.is_split else None
-    return anchors(block, grid) if grid and block.size else None
+    return anchors(grid, block, np.arange(block.size)) if grid and block.size else None
 
 
 def judge(scan: Scan) -> Iterator[Finding]:
@@ -56,28 +63,44 @@ def judge(scan: Scan) -> Iterator[Finding]:
         raise Skipped("there is one split")
     twins.require_inputs(scan)
     if not (grid := Grid.of(scan.plan)):
-        raise Skipped("no input is a window or a patch of fixed size")
+        raise Skipped("no input is a window or a patch")
+    odd = _odd_shapes(scan, grid)
+    suspects = scan.joined("window-overlap", partial(candidates, starts=scan.starts))
     try:
-        overlaps = Overlaps.among(scan, "window-overlap", grid)
+        if overlaps := Overlaps.among(scan, np.concatenate(suspects), grid, is_even=not odd):
+            for split in scan.splits.values():
+                own = overlaps.only(within(overlaps.pairs[:, 1], split.span))
+                is_sure = _beyond_chance(own, split.span.start * split.size)
+                if is_sure.any() and not _are_stray_ramps(scan, own.only(is_sure), split.size):
+                    yield _finding(scan, split, own, is_sure)
     except Unsteady:
         twins.require_unaugmented(scan)
         raise Skipped("the values changed between two reads", required=True) from None
-    if overlaps:
-        for split in scan.splits.values():
-            own = overlaps.only(within(overlaps.pairs[:, 1], split.span))
-            is_sure = _beyond_chance(own, split.span.start * split.size)
-            if is_sure.any() and not _are_stray_ramps(own.only(is_sure), split.size):
-                yield _finding(scan, split, own, is_sure)
     twins.require_unaugmented(scan)
-    _require_one_size(scan, grid)
+    for member, name, shape in odd:  # These gave no anchors, so finding nothing is no pass.
+        if not member.fits(shape) and prod(axis or 0 for axis in shape) != prod(member.shape):
+            raise Skipped(f"the samples of {name} differ in their axes or channels")
+    _require_largest(scan, grid)
 
 
-def _require_one_size(scan: Scan, grid: Grid) -> None:
-    """Samples of another size gave no anchors, so finding nothing in them is no pass."""
-    for member, split in product(grid.members, scan.splits.values()):
-        for name in () if member.is_lagged else split.features.keys() & member.names:
-            if prod(axis or 0 for axis in split.features[name].shape) != prod(member.shape):
-                raise Skipped(f"the samples of {name} differ in size")
+def _require_largest(scan: Scan, grid: Grid) -> None:
+    """A ragged input gives way to any of fixed size, as its size is not known before the scan."""
+    judged = {name for member in grid.members for name in member.names}
+    for name, feature in scan.training.features.items():
+        is_left = name not in judged and None in feature.shape and scan.plan.is_compared(name)
+        if is_left and feature.values.count > 2 * prod(grid.shape) * scan.training.size:
+            raise Skipped(f"{name} varies in size, and only the inputs of fixed size were compared")
+
+
+def _odd_shapes(scan: Scan, grid: Grid) -> list[tuple[Member, str, tuple[int | None, ...]]]:
+    """The features whose samples vary in shape, or differ from the first."""
+    return [
+        (member, name, shape)
+        for member, split in product(grid.members, scan.splits.values())
+        for name in member.names
+        if name in split.features and not member.is_lagged
+        if None in (shape := split.features[name].shape) or shape != member.stored
+    ]
 
 
 def _beyond_chance(found: Overlaps, pairs: int) -> Array:
@@ -88,13 +111,15 @@ def _beyond_chance(found: Overlaps, pairs: int) -> Array:
     return np.asarray(found.bits >= richest[surplus >= _CONCLUSIVE_BITS].min(initial=np.inf))
 
 
-def _are_stray_ramps(found: Overlaps, size: int) -> bool:
+def _are_stray_ramps(scan: Scan, found: Overlaps, size: int) -> bool:
     """Rows that count up agree whenever their starts are near. Only a regular stride is a cut."""
-    cells = found.cells(found.pairs[:_MOST_DRAWN, 1])
+    cells = found.cells(scan, found.pairs[:_MOST_DRAWN, 1])
     with np.errstate(all="ignore"):
         steps = np.diff(cells)
-        is_straight = np.abs(steps - steps[..., :1]) <= 4 * np.spacing(np.abs(cells).max())
-    if not (is_straight.all() and steps.any()):
+        rounding = 4 * np.spacing(np.fmax.reduce(np.abs(cells), axis=None))
+        is_straight = np.abs(steps - steps[..., :1]) <= rounding
+    is_padding = np.isnan(steps) & (not found.is_even)
+    if not ((is_straight | is_padding).all() and steps[~is_padding].any()):
         return False
     strides = np.abs(found.shifts).sum(axis=1)
     is_nearest = strides <= strides[strides > 0].min(initial=strides.max())
@@ -102,15 +127,20 @@ def _are_stray_ramps(found: Overlaps, size: int) -> bool:
 
 
 def _finding(scan: Scan, split: Split, found: Overlaps, is_sure: Array) -> Finding:
-    partners = scan.by_split(np.unique(found.pairs[:, 0]))
-    cutting = Cutting(found.grid, found.shifts[is_sure])
-    # Where many pairs are beyond chance, so is the agreement of the plainer ones.
-    widest = _widest(found if is_sure.mean() >= 0.25 else found.only(is_sure), cutting)
-    shown = _widest(found.only(is_sure), cutting).only(slice(_MOST_SHOWN))
-    count, typical = len(widest.pairs), float(np.median(cutting.shares(widest.shifts)))
-    early = [scan.splits[name].span for name in scan.by_split(found.pairs[is_sure, 0])]
+    sure = found.only(is_sure)
+    early = [scan.splits[name].span for name in scan.by_split(sure.pairs[:, 0])]
     ends = np.array([(early[0].start, early[-1][-1]), (split.span[0], split.span[-1])])
-    is_boundary = cutting.is_boundary(found.pairs[is_sure], ends)
+    cutting = Cutting(sure.grid, sure.shifts)
+    is_boundary = cutting.is_boundary(sure.pairs, ends)
+    # Where many pairs are beyond chance, so is the agreement of the plainer ones.
+    counted = found if is_sure.mean() >= 0.25 else sure
+    if not is_boundary:
+        counted = completed(scan, counted, split.span)
+    if counted.grid != sure.grid:
+        sure, cutting = counted, Cutting(counted.grid, counted.shifts)
+    partners = scan.by_split(np.union1d(found.pairs[:, 0], counted.pairs[:, 0]))
+    widest, shown = _widest(counted), _widest(sure).only(slice(_MOST_SHOWN))
+    count, typical = len(widest.pairs), float(np.median(widest.shares))
     partner, sample = (place(*scan.locate(each)) for each in shown.pairs[0])
     return Finding(
         severity="warning" if is_boundary else "error",
@@ -121,7 +151,7 @@ def _finding(scan: Scan, split: Split, found: Overlaps, is_sure: Array) -> Findi
         partners=partners,
         message=f"{part_of(count, split.size, f'{split.name} sample')} overlap a sample of "
         f"{' or '.join(partners)}, typically in {percent(typical, 1)} of their cells",
-        where=f"{sample} is {partner} shifted by {cutting.shift(shown.shifts[0])}",
+        where=f"{sample} is {partner} {cutting.shift(shown.shifts[0])}",
         cause=cutting.cause(is_boundary),
         fix=cutting.fix(scan, split.name, partners, is_boundary),
         evidence=Pairs(
@@ -130,16 +160,16 @@ def _finding(scan: Scan, split: Split, found: Overlaps, is_sure: Array) -> Findi
     )
 
 
-def _widest(found: Overlaps, cutting: Cutting) -> Overlaps:
+def _widest(found: Overlaps) -> Overlaps:
     """One pair for each sample of the later split, in their order."""
     early, late = found.pairs.T
-    order = np.lexsort((early, -cutting.shares(found.shifts), late))
+    order = np.lexsort((early, -found.shares, late))
     return found.only(order[np.unique(late[order], return_index=True)[1]])
 
 
 def _samples(scan: Scan, shown: Overlaps) -> tuple[tuple[Sample, Sample], ...]:
     member = shown.grid.members[0]
-    planes = shown.cells(shown.pairs)[:, :, : member.planes]
+    planes = shown.cells(scan, shown.pairs)[:, :, : member.planes]
     planes = np.moveaxis(planes, 2, -1) if member.channel_axis == -1 else planes
     cells = zip(shown.pairs.ravel(), planes.reshape(-1, *member.shape), strict=True)
     samples = [Sample(place(*scan.locate(sample)), each) for sample, each in cells]

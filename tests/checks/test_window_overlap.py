@@ -236,9 +236,9 @@ def dark_nights(rng):
     return windows(np.c_[power, np.sin(hour), np.cos(hour)], 24, 29)
 
 
-def stock_phrases(rng):
+def stock_phrases(rng, size=4000):
     phrases = [rng.integers(1, 5000, rng.integers(3, 9)) for _ in range(200)]
-    rows = np.zeros((4000, 40), int)
+    rows = np.zeros((size, 40), int)
     for row in rows:
         words = np.concatenate([phrases[at % 200] for at in rng.zipf(1.3, rng.integers(1, 5))])
         row[: len(words)] = words
@@ -272,10 +272,98 @@ def test_data_with_no_windows_is_skipped(rng):
     assert audit(rng.normal(size=(50, 24))).checks[CHECK].status == "skipped"
 
 
-def test_windows_of_two_lengths_are_skipped_and_not_passed(rng):
-    series = rng.normal(size=200)
+def test_windows_of_two_lengths(rng):
+    series = rng.normal(size=700)
+    short = windows(series[:400], 24)
 
-    assert audit(windows(series, 24), windows(series, 48)).checks[CHECK].status == "skipped"
+    finding = only(checked(short, windows(series[:400], 48)), CHECK)
+
+    assert (finding.severity, finding.count) == ("error", finding.total)
+    assert finding.where == "val sample 0 is train sample 0 cut to another size"
+    assert only(checked(short, windows(series[380:], 48)), CHECK).severity == "warning"
+    apart = checked(short, windows(series[400:], 48))
+    assert (apart.checks[CHECK].status, apart.findings) == ("passed", [])
+
+
+RAGGED = {
+    "series": (lambda rng: rng.normal(size=8000), 1),
+    "channels": (lambda rng: rng.normal(size=(8000, 3)), 1),
+    "counts": (lambda rng: rng.poisson(5, 8000), 1),
+    "crops": (lambda rng: photographs(rng, 1, 400, 400)[0], 2),
+}
+
+
+@pytest.mark.parametrize("name", RAGGED)
+def test_windows_of_many_sizes(rng, name):
+    make, axes = RAGGED[name]
+    whole = make(rng)
+    sizes = rng.integers(30, 60, (300, axes))
+    starts = rng.integers(len(whole) - 60, size=sizes.shape)
+    ends, cells = starts + sizes, sizes.prod(axis=1)
+    x = [whole[tuple(map(slice, *corners))] for corners in zip(starts, ends, strict=True)]
+    shared = np.minimum(ends[240:, None], ends[:240]) - np.maximum(starts[240:, None], starts[:240])
+    shares = (shared.clip(0).prod(axis=2) / np.maximum(cells[240:, None], cells[:240])).max(axis=1)
+
+    finding = only(checked(x[:240], x[240:]), CHECK)
+
+    assert finding.severity == "error" and shares[finding.samples].min() > 0
+    assert np.isin(np.flatnonzero(shares >= 0.5), finding.samples).mean() >= 0.95
+
+
+def test_the_fix_for_ragged_windows_passes(rng):
+    series = rng.normal(size=2000)
+    x = [series[at : at + rng.integers(20, 40)] for at in range(0, 1900, 5)]
+    train, val = ([x[at] for at in part] for part in at_random(len(x)))
+
+    after = mended(only(audit(train, val), CHECK), x=x)
+
+    assert audit(after["x_train"], after["x_val"]).findings == []
+
+
+@pytest.mark.parametrize("size", [100, 300, 4000])
+def test_ragged_stock_phrases_pass(size):
+    for seed in range(1 if size > 300 else 4):
+        x = [row[row > 0] for row in stock_phrases(np.random.default_rng(seed), size)]
+
+        report = checked(x[: size * 4 // 5], x[size * 4 // 5 :])
+
+        assert (report.checks[CHECK].status, report.findings) == ("passed", [])
+
+
+def test_what_cannot_be_laid_together_is_skipped_and_not_passed(rng):
+    x = windows(rng.normal(size=(200, 3)), 24)
+    ragged = [rng.normal(size=size) for size in rng.integers(30, 60, 50)]
+    both = {"fixed": rng.normal(size=(50, 8)), "ragged": ragged}
+
+    assert audit(x, x[..., :2]).checks[CHECK].status == "skipped"
+    assert "ragged varies in size" in checked(both, both).checks[CHECK].reason
+
+
+@pytest.mark.parametrize("shape", [(8, 8), (-1,)])
+def test_small_patches_are_found_sideways_too(rng, shape):
+    x, corners = patches(smooth(rng, 40, 12, 40, 1), 8, 4)
+
+    finding = assert_found(x.reshape(len(x), *shape), corners)
+
+    assert finding.count == finding.total and "patches" in finding.cause
+
+
+def test_a_series_as_long_as_a_square_stays_a_series(rng):
+    x = windows(rng.normal(size=20_000), 64, 32)
+
+    assert assert_found(x, np.arange(len(x)) / 2).where.endswith("shifted by 32 cells")
+
+
+def showers(rng, scenes, side):
+    """Scattered pixels, too far apart for an anchor, and a few solid cells."""
+    levels = rng.integers(1, 6, (scenes, side, side))
+    return levels * ((rng.random(levels.shape) < 0.008) | (smooth(rng, *levels.shape) > 2))
+
+
+def test_sparse_patches_are_found_at_the_stride_that_richer_ones_show(rng):
+    x, corners = patches(showers(rng, 6, 192), 32, 16)
+
+    assert_found(x, corners, np.count_nonzero(x, axis=(1, 2)) >= 6)
 
 
 def test_augmentation_is_no_pass(rng):
@@ -302,8 +390,12 @@ def test_real_radar(real_data):
     clips = windows(tiles, 6).swapaxes(1, 2).reshape(-1, 6, 64, 64)
     times = np.indices((len(levels) - 5, 9)).reshape(2, -1).T / [6, 1]
 
-    for cut, at in ((x[:2000], corners[:2000]), (clips, times)):
-        assert_found(cut, at, np.count_nonzero(cut.reshape(len(cut), -1), axis=1) >= 100)
+    is_third = np.arange(len(clips)) // 9 % 3 == 0
+    flat = clips[is_third].reshape(is_third.sum(), -1), times[is_third]
+    small = patches(levels[60:61], 16, 8)
+
+    for cut, at in ((x[:2000], corners[:2000]), (clips, times), flat, small):
+        assert_found(cut, at, np.count_nonzero(cut.reshape(len(cut), -1), axis=1) >= 10)
     is_early = corners[:, 0] < 48
     assert not found(checked(x[is_early], x[~is_early]), CHECK)
     assert not found(checked(clips[: 90 * 9], clips[95 * 9 :]), CHECK)

@@ -27,11 +27,7 @@ class Cutting:
     @property
     def is_series(self) -> bool:
         """Whether the windows slide along one axis, and hold no pictures."""
-        return len(self.grid.members[0].shape) <= 2 and self.shifts.any(axis=0).sum() == 1
-
-    def shares(self, shifts: Array) -> Array:
-        """The share of a sample's cells that each shift leaves covered."""
-        return np.asarray((1 - abs(shifts) / self.lengths).prod(axis=1))
+        return len(self.grid.members[0].shape) <= 2 and self.shifts.any(axis=0).sum() <= 1
 
     def is_boundary(self, pairs: Array, spans: Array) -> bool:
         """At a single cut, one split lies to one side of the other and only a fringe overlaps.
@@ -55,7 +51,8 @@ class Cutting:
         elif len(member.sides) == 1:
             units[::3] = ("column", "row") if member.channel_axis == -1 else ("row", "column")
         steps = zip(abs(offsets).tolist(), units, strict=True)
-        return listed(counted(step, unit) for step, unit in steps if step)
+        words = [counted(step, unit) for step, unit in steps if step]
+        return f"shifted by {listed(words)}" if words else "cut to another size"
 
     def cause(self, is_boundary: bool) -> str:
         if is_boundary:
@@ -81,7 +78,8 @@ class Cutting:
     def _gap(self) -> int:
         """How many of the next windows each one reaches into."""
         axis = self.shifts.any(axis=0).argmax()
-        return int((self.lengths[axis] - 1) // np.gcd.reduce(self.shifts[:, axis]))
+        stride = np.gcd.reduce(self.shifts[:, axis])
+        return int((self.lengths[axis] - 1) // stride if stride else self.lengths.max())
 
     def _widened(self, samples: Array, size: int) -> Array:
         """At the end of a series, also the windows whose overlap is too slight to be found."""

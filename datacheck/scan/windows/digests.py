@@ -10,7 +10,7 @@ from datacheck.scan.windows.anchors import hash_cell
 from datacheck.scan.windows.grid import Grid
 
 _PRICED_CHANGES = 1 << 15
-_THREE = np.uint32(3)
+_THREE, _ROW, _COLUMN = np.uint32(3), np.uint32(0x27D4EB2F), np.uint32(0x9E3779B2)
 
 
 def price_of(plane: Array) -> float:
@@ -42,27 +42,37 @@ def price_of(plane: Array) -> float:
 
 
 def digests_of(
-    cells: Array, rows: Array, shifts: Array, grid: Grid, prices: Array
+    cells: Array, rows: Array, boxes: Array, grid: Grid, prices: Array
 ) -> tuple[Array, Array]:
-    """For these rows of `cells`: a digest of what each shift covers, and the bits in it."""
+    """For these rows of `cells`: a digest of what each box covers, and the bits in it.
+
+    A box is where the other sample starts and ends in this one, along `grid.shape`.
+    """
     digests, bits = np.zeros(len(rows), np.uint64), np.zeros(len(rows))
-    columns = _columns(*grid.shape[2:])
-    _digest(cells, rows, shifts, grid.shape, columns, grid.owners, prices, digests, bits)
+    places = _places(*grid.shape[2:])
+    _digest(cells, rows, boxes, grid.shape, *places, grid.owners, prices, digests, bits)
     return digests, bits
 
 
+def boxes_of(shifts: Array, shapes: Array | tuple[int, ...]) -> Array:
+    return np.stack([shifts, shifts + shapes], axis=1)
+
+
 @lru_cache(maxsize=1)
-def _columns(height: int, width: int) -> Array:
-    return np.tile(np.arange(width, dtype=np.int32), height)
+def _places(height: int, width: int) -> tuple[Array, Array]:
+    """Each cell's column, and an odd number for its place that is the same at any width."""
+    rows, columns = np.indices((height, width), np.uint32).reshape(2, -1)
+    return columns.astype(np.int32), (rows * _ROW + columns) * _COLUMN + np.uint32(_COLUMN // 2)
 
 
 @kernel()
 def _digest(
     samples: Array,
     rows: Array,
-    shifts: Array,
+    boxes: Array,
     shape: tuple[int, int, int, int],
     columns: Array,
+    odds: Array,
     owners: Array,
     prices: Array,
     digests: Array,
@@ -71,21 +81,21 @@ def _digest(
     """Only changes along a row count, so a plane that is flat in both samples always agrees."""
     planes, frames, height, width = shape
     for task in range(len(rows)):
-        across, ahead = shifts[task, 0], shifts[task, 1]
-        down, right = shifts[task, 2], shifts[task, 3]
+        across, ahead = boxes[task, 0, 0], boxes[task, 0, 1]
+        top, left = max(0, boxes[task, 0, 2]), max(0, boxes[task, 0, 3])
         # One long loop that passes over the uncovered columns is faster than one for each row.
-        corner, covered = max(0, down) * width + max(0, right), np.int32(width - abs(right) - 1)
-        length = (height - abs(down) - 1) * width + covered
-        for plane in range(max(0, across), planes + min(0, across)):
+        corner, covered = top * width + left, np.int32(min(width, boxes[task, 1, 3]) - left - 1)
+        length = (min(height, boxes[task, 1, 2]) - top - 1) * width + covered
+        for plane in range(max(0, across), min(planes, boxes[task, 1, 0])):
             price = min(prices[plane], prices[plane - across])
             if owners[plane] != owners[plane - across] or not price:
                 continue
-            for frame in range(max(0, ahead), frames + min(0, ahead)):
+            for frame in range(max(0, ahead), min(frames, boxes[task, 1, 1])):
                 cells = samples[rows[task], (plane * frames + frame) * height * width + corner :]
                 total = changes = np.uint32(0)
                 for i in range(length):
                     counts = np.uint32((cells[i] != cells[i + 1]) & (columns[i] < covered))
-                    cell = hash_cell(np.uint32(cells[i] * _THREE + cells[i + 1]), i)
+                    cell = hash_cell(np.uint32(cells[i] * _THREE + cells[i + 1]), odds[i])
                     total = np.uint32(total + np.uint32(cell * counts))
                     changes = np.uint32(changes + counts)
                 digests[task] = mix(digests[task] + total + np.uint64(1))
