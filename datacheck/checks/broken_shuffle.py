@@ -9,7 +9,10 @@ data is lost, and the copies land on both sides of any later split, so validatio
 which end the copies gather. It must fit far better than sampling with replacement does. `count` is
 the number of rows lost.
 
-**Limit.** It needs about a hundred rows, rich enough not to repeat by chance.
+**Limit.** It needs about a hundred rows. Rows as plain as one number, two ids or mostly zeros need
+about 300, still in the order in which a forward loop or `random.shuffle` left them, and most of
+them must have been distinct. For those it is only a warning under 800 rows, with text, or if
+their values follow a trend, which can leave the same pattern.
 
 **When to waive it.** You resampled on purpose, with weights that happen to give the same pattern.
 """
@@ -28,21 +31,19 @@ RANK = 60
 def judge(scan: Scan) -> Iterator[Finding]:
     twins.require_inputs(scan)
     loaders.require_one_lap(scan)
-    repeats = scan.repeats
     for swap in aliased_swaps(scan):
         split, _ = scan.locate(swap.span.start)
-        copy = int(swap.copies[0])
-        original = int(repeats.firsts[repeats.samples.searchsorted(copy)])
         yield Finding(
-            severity="error",
+            severity="error" if swap.is_sure else "warning",
             split=split.name if len(swap.span) == split.size else None,
             count=len(swap.copies),
             total=len(swap.span),
             samples=swap.copies - swap.span.start,
             message=f"{part_of(len(swap.copies), swap.rows, 'row')} were lost, "
             "overwritten by copies of other rows",
-            where=twins.pair(scan, copy, original),
+            where=twins.pair(scan, swap.copies[0], swap.original),
             cause=f"An aliased swap, in {swap.loop}. In `tmp = a[i]; a[i] = a[j]; a[j] = tmp`, "
-            "tmp is a view of row i, not a copy, so both rows end as row j.",
+            "tmp is a view of row i, not a copy, so both rows end as row j."
+            + ("" if swap.is_sure else " Or rows this plain recur by chance, along a trend."),
             fix=f"{twins.shuffle_fix(scan)}\n# In a loop, the right line is: a[[i, j]] = a[[j, i]]",
         )

@@ -86,3 +86,43 @@ def test_class_balanced_sampling_is_not_one_either(rng, rare):
     drawn = rng.choice(4000, 4000, p=weights / weights.sum())
 
     assert found(audit((x[drawn], y[drawn])), "broken-shuffle") == []
+
+
+PLAIN = {
+    "one number": lambda rng: rng.permutation(np.linspace(0, 1, 1000))[:, None],
+    "two ids": lambda rng: np.c_[np.divmod(rng.choice(60 * 90, 1000, replace=False), 90)],
+    "mostly zeros": lambda rng: rng.poisson(1.5 / np.arange(5, 125) ** 0.7, (1000, 120)),
+}
+
+
+@pytest.mark.parametrize("name", PLAIN)
+@pytest.mark.parametrize("is_forward", [True, False])
+def test_plain_rows_show_the_swap_by_their_order(rng, name, is_forward):
+    source = PLAIN[name](rng)
+    x = swapped(source, lambda i: rng.integers(i, 1000)) if is_forward else python_shuffled(source)
+
+    finding = only(audit(x, validation_split=0.2), "broken-shuffle")
+
+    # Wide rows have more ways to look like a trend, which leaves a warning.
+    assert finding.severity == "error" or name == "mostly zeros"
+    assert ("later row" if is_forward else "random.shuffle") in finding.cause
+    assert all((x[:copy] == x[copy]).all(axis=1).any() for copy in finding.samples)
+    assert finding.count == pytest.approx(500, abs=50)
+    assert found(audit(mended(finding, x=source)["x"]), "broken-shuffle") == []
+
+
+def test_a_swap_of_sorted_numbers_could_be_a_trend_so_it_warns():
+    x = python_shuffled(np.linspace(0, 1, 1000)[:, None])
+
+    assert only(audit(x), "broken-shuffle").severity == "warning"
+
+
+@pytest.mark.parametrize("step", [1 / 100, 1 / 200, 1 / 400])
+def test_rounded_readings_are_no_swap(rng, step):
+    def checked(readings):
+        return audit((readings / step).round()[:, None], select=["broken-shuffle"])
+
+    noise = rng.normal(size=1000)
+
+    assert checked(noise).findings == checked(np.sort(noise)).findings == []
+    assert checked(noise * np.linspace(1, 0.1, 1000)).passed

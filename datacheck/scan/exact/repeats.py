@@ -32,6 +32,7 @@ class Repeats:
     firsts: Array  #: for each of them, the first sample with the same inputs, which may be itself
     bits: Array
     excused: Array  #: samples that have a twin, but are nearly blank or explained by chance
+    excused_firsts: Array
     chance: Callable[[], Chance]
 
     @classmethod
@@ -64,7 +65,7 @@ class Repeats:
                 is_leaked = within(samples, split.span) & (firsts < split.span.start)
                 bits[is_plain & np.isin(firsts, firsts[is_leaked])] = _FAINTEST
         kept = bits > 0
-        found = samples[kept], firsts[kept], bits[kept], samples[~kept]
+        found = samples[kept], firsts[kept], bits[kept], samples[~kept], firsts[~kept]
         return cls(splits, *found, chance)
 
     def within(self, span: range) -> Array:
