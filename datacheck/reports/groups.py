@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from datacheck.findings import Finding
 from datacheck.report import Report
+from datacheck.reports.fixes import joined
 from datacheck.wording import counted, listed
 
 KINDS = ("error", "warning", "waived", "passed")
@@ -61,13 +62,10 @@ class Group:
         return ({"where": first.where} if first.where else {}) | {"cause": first.cause}
 
     def fix(self, most: int) -> str:
-        """The fixes one after another, without repeating a comment. None is ever cut short."""
+        """The fixes one after another, without repeating their set-up. None is ever cut short."""
         fixes = list(dict.fromkeys(finding.fix for finding in self.findings))
         shown = [fix for fix in fixes[:most] if len(fix) <= _LONGEST_FIX]
-        lines: list[str] = []
-        for line in "\n".join(shown).split("\n") if shown else ():
-            if not (line.startswith("#") and line in lines):
-                lines.append(line)
+        lines = joined(shown)
         if len(shown) < len(fixes):
             lead = "Likewise for the rest" if shown else "Too long to show"
             lines.append(f"# {lead}: --format json has every fix.")
