@@ -206,6 +206,16 @@ def test_a_full_search_gives_the_true_distances(rng, dtype, width):
     np.testing.assert_allclose(found.squares, np.sort(squares)[:, :5], rtol=1e-6)
 
 
+def test_neighbours_do_not_depend_on_the_threads(rng):
+    points, queries = cut(rng.integers(3, size=(20_000, 6), dtype="i1"), 0.2)
+    alone, shared = (Neighbours.none(len(queries), 5) for _ in range(2))
+
+    for threads, found_by in ((1, alone), (3, shared)):
+        Pool(points, np.array([0]), threads).search([queries], found_by, range(2), 16)
+
+    np.testing.assert_array_equal(alone.points, shared.points)
+
+
 def table(rng, size, columns=6):
     numbers = rng.normal(size=(size, columns)) * np.resize([1, 30, 2000], columns)
     return (

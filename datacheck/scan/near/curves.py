@@ -30,14 +30,14 @@ class Curve:
             place = 63 - depth * len(chosen) - np.arange(len(chosen), dtype=np.uint64)
             parts |= (levels >> (_BITS - 1 - depth) & 1) << place[:, None]
         parts &= ~index_bits(points)
-        order = _keys(points, chosen, parts)
+        order = _keys(points, slice(0, len(points)), chosen, parts)
         order[left_out] = _LAST
         order.sort()
         return cls(chosen, parts, order[: len(points) - len(left_out)])
 
-    def places(self, queries: Array) -> Array:
-        """Their sorted keys."""
-        places = _keys(queries, self.coordinates, self.parts & ~index_bits(queries))
+    def places(self, queries: Array, own: slice) -> Array:
+        """The sorted keys of some, which do not depend on how the queries are shared out."""
+        places = _keys(queries, own, self.coordinates, self.parts & ~index_bits(queries))
         places.sort()
         return places
 
@@ -60,9 +60,9 @@ def ranks_of(points: Array) -> Array:
     return np.array(ranks)
 
 
-def _keys(points: Array, coordinates: Array, parts: Array) -> Array:
-    keys, bits = np.arange(len(points), dtype=np.uint64), 8 * points.itemsize
-    _add_parts(points, coordinates, parts, 1 << bits - 1, max(0, bits - _BITS), keys)
+def _keys(points: Array, own: slice, coordinates: Array, parts: Array) -> Array:
+    keys, bits = np.arange(*own.indices(len(points)), dtype=np.uint64), 8 * points.itemsize
+    _add_parts(points[own], coordinates, parts, 1 << bits - 1, max(0, bits - _BITS), keys)
     return keys
 
 

@@ -41,7 +41,7 @@ class Neighbours:
         shape = (queries, count)
         return cls(np.full(shape, np.inf, np.float32), np.full(shape, -1, np.int32))
 
-    def __getitem__(self, queries: Array | slice) -> Neighbours:
+    def __getitem__(self, queries: Array) -> Neighbours:
         return Neighbours(self.squares[queries], self.points[queries])
 
     def widened(self, count: int) -> Neighbours:
@@ -83,7 +83,7 @@ class Pool:
         def meet(curve: Curve, seed: int, own: slice) -> None:
             order = np.ascontiguousarray(curve.order[::step])
             for pose in (*poses[:2], *poses[2 + seed % max(1, len(poses) - 2) :][:1]):
-                _meet(self.points, order, pose[own], curve.places(pose[own]), width, found[own])
+                _meet(self.points, order, pose, curve.places(pose, own), width, found)
 
         share = -(-size // min(self.threads, asked * width // _WORTH_THREADS + 1))
         shares = [slice(start, start + share) for start in range(0, size, share)]

@@ -50,11 +50,15 @@ def _stand_out(pool: Pool, queries: Array) -> Array:
 
 def _likeliest(pool: Pool, queries: Array, is_asked: Array, seeds: range) -> Array:
     """Flags the queries whose nearest point stands out most, from the next or from a thin pool."""
-    found, thinned = Neighbours.none(len(queries), 2), Neighbours.none(len(queries), 2)
-    pool.search([queries], found, seeds, 4)
-    pool.search([queries], thinned, seeds[-1:], 2, _THINNING)
-    is_striking = found.squares[:, 0] < _STRIKING_RATIO**2 * found.squares[:, 1]
-    ratios = (found.squares[:, 0] + 1) / (thinned.squares[:, 1] + 1)
+
+    def two_nearest(seeds: range, width: int, step: int) -> Array:
+        found = Neighbours.none(len(queries), 2)
+        pool.search([queries], found, seeds, width, step)
+        return found.squares.T
+
+    nearest, second = two_nearest(seeds, 4, 1)
+    is_striking = nearest < _STRIKING_RATIO**2 * second
+    ratios = (nearest + 1) / (two_nearest(seeds[-1:], 2, _THINNING)[1] + 1)
     others = np.flatnonzero((ratios < RATIO**2) & is_asked & ~is_striking)
     is_striking[others[ratios[others].argsort(kind="stable")[: 64 + len(queries) // 8000]]] = True
     return is_striking
