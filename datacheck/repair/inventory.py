@@ -42,6 +42,8 @@ class Inventory:
             for source in scan.dataset.splits[name]:
                 if not source.files or source.is_remote:
                     raise UsageError("only local files can be copied: save this data first")
+                if source.no_copy:
+                    raise UsageError(source.no_copy)
                 if source.label_files:
                     raise UsageError(
                         f"the labels in {source.label_files[0].path} cannot be copied with their "

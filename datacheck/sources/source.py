@@ -54,6 +54,7 @@ class Source:
     #: Reads the data again, given every split's guess of the same type, the largest split first.
     reconsider: "Callable[[list[Any]], Source] | None" = field(default=None, repr=False)
     is_remote: bool = False  #: `files` are temporary copies
+    no_copy: str | None = None  #: why `split` and `clean` must refuse it, and what to do instead
 
 
 def read_shard(shard: Shard) -> Iterator[Block | Damage]:

@@ -3,8 +3,9 @@
 import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image
 
-from datacheck import UsageError, audit, split
+from datacheck import UsageError, audit, clean, split
 from datacheck.sources.formats.csv import parser
 from tests.findings import only
 
@@ -168,3 +169,51 @@ def test_pairs_in_memory_keep_their_label(table):
     ):
         assert report.label in report.splits["test"].features
         assert outcome(report) == [("split-duplicates", "test", 5)]
+
+
+def pictures(folder, rng, image, mask, splits=(("train", range(24)), ("val", range(22, 30)))):
+    images = rng.integers(256, size=(30, 16, 16, 3), dtype=np.uint8)
+    for name, numbers in splits:
+        for at, number in enumerate(numbers):
+            marked = (images[number, ..., 0] > 200).astype(np.uint8) * 255
+            for pattern, cells in ((image, images[number]), (mask, marked)):
+                (path := folder / pattern.format(name, at)).parent.mkdir(
+                    parents=True, exist_ok=True
+                )
+                Image.fromarray(cells).save(path)
+    return folder
+
+
+@pytest.mark.parametrize(
+    ("image", "mask"),
+    [
+        ("{}/images/{}.png", "{}/masks/{}.png"),
+        ("images/{}/{}.bmp", "annotations/{}/{}.png"),
+        ("{}/a{}.png", "{}_masks/a{}_mask.png"),
+        ("{}/img/city/{}_photo.png", "{}/gt/city/{}_manual.png"),
+    ],
+)
+def test_masks_are_the_labels_of_their_images(tmp_path, rng, image, mask):
+    report = audit(pictures(tmp_path, rng, image, mask))
+
+    assert (report.label, report.splits["train"].samples) == ("mask", 24)
+    assert outcome(report) == [("split-duplicates", "val", 2)]
+
+
+def test_an_image_without_its_mask_is_an_error_and_pairs_are_not_copied(tmp_path, rng):
+    data = pictures(tmp_path / "a", rng, "{}/images/{}.png", "{}/masks/{}.png")
+    with pytest.raises(UsageError, match="with their masks"):
+        clean(data, out=tmp_path / "out", drop_leaks=True)
+    (data / "train/masks/3.png").rename(data / "train/masks/other.png")
+
+    report = audit(data)
+
+    assert "no mask" in only(report, "unreadable-data").message
+    assert list(report.passed_over) == [f"{data}/train/masks/other.png"]
+
+
+@pytest.mark.parametrize("classes", [("cat", "dog"), ("no_mask", "mask"), ("x", "y")])
+def test_classes_that_are_numbered_alike_stay_classes(tmp_path, rng, classes):
+    report = audit(pictures(tmp_path, rng, *(f"{{}}/{name}/{{}}.png" for name in classes)))
+
+    assert (report.label, report.splits["train"].samples) == ("label", 48)

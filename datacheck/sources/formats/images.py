@@ -1,8 +1,11 @@
-"""Image files, one sample each, labelled by the class folders that they lie in."""
+"""Image files, one sample each, labelled by their class folders or by their masks."""
 
 import os
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
+from itertools import groupby
+from typing import Any
 
 import numpy as np
 
@@ -11,12 +14,11 @@ from datacheck.options import Options
 from datacheck.sources import pixels
 from datacheck.sources.block import BLOCK_BYTES, Block, Column
 from datacheck.sources.file import File, Match
+from datacheck.sources.masks import Pairs, holds_inputs, pairs_among
 from datacheck.sources.source import Damage, Shard, Source
 
 MAX_FILE_BYTES = 2 << 30
 EXTENSIONS = (".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".gif", ".bmp", ".tif", ".tiff", ".webp")
-
-_NOT_CLASSES = frozenset({"images", "image", "imgs", "img", "jpegimages", "photos", "data"})
 
 #: Decoding costs far more than reading, so these shards are smaller than those of other formats.
 _SHARD_BYTES = 4 << 20
@@ -30,6 +32,8 @@ def match(file: File) -> Match:
 
 
 def read(files: list[File], options: Options) -> list[Source]:
+    if pairs := pairs_among(files):
+        return [_with_masks(pairs)]
     depth = class_depth(files)
     passed_over = {}
     if depth is not None:
@@ -39,6 +43,18 @@ def read(files: list[File], options: Options) -> list[Source]:
     shards: list[Shard] = [partial(_read_files, group, depth) for group in _groups(files)]
     label = None if depth is None else "label"
     return [Source("images", shards, label=label, passed_over=passed_over)]
+
+
+def _with_masks(pairs: Pairs) -> Source:
+    groups = _groups(pairs.images)
+    if not pairs.masks:
+        shards: list[Shard] = [partial(_read_files, group, None) for group in groups]
+        return Source("images", shards, passed_over=pairs.passed_over)
+    shards = [partial(_read_pairs, [(f, pairs.masks.get(f.path)) for f in own]) for own in groups]
+    no_copy = "images cannot be copied with their masks: move or delete each pair yourself"
+    return Source(
+        "images with masks", shards, label="mask", passed_over=pairs.passed_over, no_copy=no_copy
+    )
 
 
 def class_depth(files: list[File]) -> int | None:
@@ -51,7 +67,7 @@ def class_depth(files: list[File]) -> int | None:
         if len(set(names)) > 1:
             return depth
         is_last = 2 * sum(len(file.folders) > depth + 1 for file in files) <= len(files)
-        if is_last and names[0].lower() not in _NOT_CLASSES:
+        if is_last and not holds_inputs(names[0]):
             return depth
         depth += 1
 
@@ -78,6 +94,31 @@ def _read_files(files: list[File], depth: int | None) -> Iterator[Block | Damage
             pending, size = [], 0
         if isinstance(image, Damage):
             yield image
+
+
+def _read_pairs(pairs: list[tuple[File, File | None]]) -> Iterator[Block | Damage]:
+    masks = {str(image.path): mask for image, mask in pairs}
+    for item in _read_files([image for image, _ in pairs], None):
+        if isinstance(item, Damage):
+            yield item
+            continue
+        read = [_read_mask(path, masks[path]) for path in item.files]
+        start = 0
+        for is_lost, run in groupby(read, lambda mask: isinstance(mask, Damage)):
+            own: list[Any] = list(run)
+            if is_lost:
+                yield from own
+            else:
+                block = item.slice(start, start + len(own))
+                yield replace(block, columns=block.columns | {"mask": Column.stack(own)})
+            start += len(own)
+
+
+def _read_mask(image: str, mask: File | None) -> Array | Damage:
+    if mask is not None:
+        return _read_file(mask)
+    cause = "A loader that pairs the two folders in order gives later images the wrong masks."
+    return Damage(image, "it has no mask", cause=cause, fix="Add its mask, or move it away.")
 
 
 def _read_file(file: File) -> Array | Damage:
