@@ -15,6 +15,7 @@ def small_buckets(monkeypatch):
     monkeypatch.setattr(named_arrays, "SHARD_BYTES", 4000)
     monkeypatch.setattr(arrays, "BLOCK_BYTES", 1500)
     monkeypatch.setattr(parser, "PIECE_BYTES", 1500)
+    monkeypatch.setattr("datacheck.sources.arrow.COLUMN_BYTES", 8 << 10)
 
 
 @pytest.fixture(autouse=True)

@@ -38,6 +38,7 @@ def read(tmp_path):
 def small_pieces(request, monkeypatch):
     monkeypatch.setattr(text, "STEP_BYTES", 256)
     monkeypatch.setattr(parser, "PIECE_BYTES", 4096)
+    monkeypatch.setattr("datacheck.sources.arrow.COLUMN_BYTES", 8 << 10)
     if request.param != "kept":
         monkeypatch.setattr(table, "KEPT_BYTES", 0)
 

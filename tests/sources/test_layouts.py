@@ -70,6 +70,7 @@ def test_labels_in_a_file_of_their_own(tmp_path, table, pair):
 
 def test_labels_stay_in_step_over_shards_and_lost_rows(tmp_path, table, monkeypatch):
     monkeypatch.setattr(parser, "PIECE_BYTES", 1)
+    monkeypatch.setattr("datacheck.sources.arrow.COLUMN_BYTES", 8 << 10)
     rows = pd.concat([table] * 8, ignore_index=True)
     text = rows[[*"abcd"]].to_csv(index=False).splitlines()
     text[4] = "1,2"

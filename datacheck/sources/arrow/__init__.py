@@ -70,11 +70,11 @@ def has_role(name: str, options: Options) -> bool:
 
 
 def rows_per_block(row_bytes: float, columns: int) -> int:
-    return max(1, int(block_bytes(columns) / max(row_bytes, 8)))
+    return max(1, int(max(BLOCK_BYTES, room_for(columns)) / max(row_bytes, 8)))
 
 
-def block_bytes(columns: int) -> int:
-    return max(BLOCK_BYTES, min(COLUMN_BYTES * columns, _LARGEST_BLOCK))
+def room_for(columns: int) -> int:
+    return min(COLUMN_BYTES * columns, _LARGEST_BLOCK)
 
 
 def reason(error: Exception) -> str:

@@ -141,7 +141,7 @@ class _Part:
                     row_bytes = max(row_bytes, probe.nbytes / PROBE_ROWS)
             elif (
                 columns > max(4 * COLUMNS_AT_ONCE, stored / SHORT_COLUMN_BYTES)
-                and row_bytes * about.num_rows <= max(2 * stored, arrow.block_bytes(columns))
+                and row_bytes * about.num_rows <= max(2 * stored, arrow.room_for(columns))
                 and columns == len(parquet.schema_arrow)
             ):
                 yield from _whole(parquet, group, alone)

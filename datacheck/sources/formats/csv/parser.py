@@ -44,7 +44,7 @@ class Parser(ABC):
         """Each column gets the type that all its values have, or is text."""
 
     def pieces(self) -> Iterator[Piece | Damage]:
-        return self.text.pieces(max(PIECE_BYTES, arrow.block_bytes(self.width) // 4), self.quote)
+        return self.text.pieces(max(PIECE_BYTES, arrow.room_for(self.width) // 4), self.quote)
 
     def lost(self, problems: dict[int, str], cause: str) -> list[Damage]:
         """From the problem on each line that could not be read."""
