@@ -5,6 +5,7 @@ python benchmarks/gate.py [SAMPLES]
 
 import sys
 from time import perf_counter, process_time
+from types import SimpleNamespace
 
 import keras
 import numpy as np
@@ -44,11 +45,11 @@ def now() -> np.ndarray:
 
 
 def gate_seconds(model: keras.Model, x: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """From the call until Keras's own `fit` would start."""
-    model.fit = lambda **_: None
+    """From the call until Keras's own `fit` would start: wall, CPU, and the audit's wall."""
+    model.fit = lambda **_: SimpleNamespace()
     start = now()
-    datacheck.fit(model, x, y, batch_size=64, validation_split=0.2)
-    return now() - start
+    report = datacheck.fit(model, x, y, batch_size=64, validation_split=0.2).audit
+    return np.append(now() - start, report.seconds)
 
 
 def epoch_seconds(model: keras.Model, x: np.ndarray, y: np.ndarray) -> np.ndarray:
@@ -67,10 +68,10 @@ def main(samples: int = 10_000) -> None:
     for build in (cnn, strided_cnn):
         gate = np.median([gate_seconds(build(), x, y) for _ in range(3)], axis=0)
         epoch = epoch_seconds(build(), x, y)
-        wall, cpu = gate / epoch
+        wall, cpu = gate[:2] / epoch
         print(
             f"{build.__name__}: {gate[0]:.2f} s beside an epoch of {epoch[0]:.2f} s, "
-            f"or {wall:.1%} ({cpu:.1%} of its CPU time)"
+            f"or {wall:.1%} ({cpu:.1%} of its CPU time); {gate[2]:.2f} s of that is the audit"
         )
 
 

@@ -1,13 +1,14 @@
 """What the guard and the watch add to a training step, beside enable_check_numerics.
 
-    python benchmarks/guard.py [--rounds 11] [--xla] [--models cnn lstm] [--wall]
+    python -m benchmarks.guard [--seconds 20] [--xla] [--models cnn lstm dense]
 
-Each round fits every variant in turn on the same simulated batches. A ratio is the median, over
-the rounds, of a variant's time divided by the bare model's in that round. Tracing is left out.
+Each round gives every variant one step, in random order, so that all meet the same state of the
+machine. A ratio is the median, over the rounds, of a variant's time divided by the bare model's,
+with a 95% interval. Only the compiled step and the watch are timed, not the rest of Keras's loop.
 """
 
 import argparse
-import statistics
+import itertools
 import time
 from contextlib import ExitStack
 
@@ -18,10 +19,12 @@ from keras import layers
 from rich.console import Console
 from rich.table import Table
 
+from benchmarks.gate import now
 from datacheck.training.hooks import guard
 from datacheck.training.watch import Watch
 
 BATCH = 64
+LABELS = {"y": (0, 1)}
 
 
 def cnn():
@@ -42,91 +45,97 @@ def lstm():
     return [layers.LSTM(64), layers.Dense(32, "relu"), layers.Dense(1, "sigmoid")]
 
 
-# The layers, the shape of a sample, and the steps in a round.
-MODELS = {"cnn": (cnn, (64, 64, 2), 5), "lstm": (lstm, (6, 800), 100)}
+def dense():
+    return [layers.Dense(64, "relu"), layers.Dense(64, "relu"), layers.Dense(1, "sigmoid")]
+
+
+# The layers, the shape of a simulated sample, and the steps to warm up: TensorFlow takes some 100
+# to learn which operations are too small to hand to another thread, which matters in a short step.
+MODELS = {"cnn": (cnn, (64, 64, 2), 2), "lstm": (lstm, (6, 800), 100), "dense": (dense, (30,), 100)}
 
 
 class OwnStep(keras.Sequential):
-    """The guard cannot hold back the update of a step that it does not know, so it keeps a copy."""
+    """The guard does not know what this step does after its update."""
 
     def train_step(self, data):
         return super().train_step(data)
 
 
-class Stopwatch(keras.callbacks.Callback):
-    def __init__(self, clock):
-        super().__init__()
-        self.clock = clock
+def steps_of(name, xla, guards):
+    """For each variant, a traced function that takes one training step."""
+    build, shape, warm_up = MODELS[name]
+    x = np.random.default_rng(0).random((8, BATCH, *shape), dtype=np.float32)
+    y = (x.reshape(8, BATCH, -1)[..., -1:] > 0.5).astype(np.float32)
+    batches = tf.data.Dataset.from_tensor_slices((x - 0.5, y)).repeat()
 
-    def on_epoch_begin(self, epoch, logs=None):
-        self.started = self.clock()
-
-    def on_epoch_end(self, epoch, logs=None):
-        self.seconds = self.clock() - self.started
-
-
-def measure(name, rounds, xla, clock):
-    """Each variant's seconds for a step, in each round."""
-    build, shape, steps = MODELS[name]
-    x = np.random.default_rng(0).random((8 * BATCH, *shape), dtype=np.float32)
-    y = (x.reshape(len(x), -1)[:, -1:] > 0.5).astype(np.float32)
-    batches = tf.data.Dataset.from_tensor_slices((x - 0.5, y)).batch(BATCH).cache().repeat()
-
-    def variant(kind=keras.Sequential, callbacks=()):
+    def variant(ranges=None, kind=keras.Sequential, watch=None):
         keras.utils.set_random_seed(0)
         model = kind([keras.Input(shape), *build()])
         model.compile("adam", "binary_crossentropy", jit_compile=xla)
-        return model, list(callbacks)
+        if ranges is not None:
+            guards.enter_context(guard(model, ranges=ranges))
+        callbacks = [watch] if watch else []
+        model.fit(batches, steps_per_epoch=warm_up, shuffle=False, verbose=0, callbacks=callbacks)
+        iterator, numbers = iter(batches), itertools.count(warm_up)
 
-    def fit(model, callbacks, steps=steps):
-        watch = Stopwatch(clock)
-        model.fit(
-            batches, steps_per_epoch=steps, shuffle=False, verbose=0, callbacks=[*callbacks, watch]
-        )
-        return watch.seconds / steps
+        def step():
+            logs = model.train_function(iterator)
+            logs = {key: float(value) for key, value in logs.items()}
+            if watch:
+                watch.on_train_batch_end(next(numbers), logs)
 
-    guarded = {
-        "guard": (variant(), None),
-        "guard with ranges": (variant(), {"x": (-1, 1), "y": (0, 1)}),
-        "guard and watch": (variant(callbacks=[Watch()]), None),
-        "guard on a custom train_step": (variant(OwnStep), None),
+        return step
+
+    steps = {
+        "bare": variant(),
+        "bare again (the noise)": variant(),
+        "guard": variant({}),
+        "as in datacheck.fit": variant(LABELS, watch=Watch()),
+        "with input ranges": variant({"x": (-1, 1), **LABELS}),
+        "on a custom train_step": variant({}, OwnStep),
     }
-    variants = {"bare": variant(), "bare again (the noise)": variant()}
-    with ExitStack() as guards:
-        for label, (pair, ranges) in guarded.items():
-            guards.enter_context(guard(pair[0], ranges=ranges))
-            variants[label] = pair
-        for pair in variants.values():
-            fit(*pair, steps=min(30, steps))
-        if not xla:  # which cannot compile it
-            variants["enable_check_numerics"] = variant()
-            tf.debugging.enable_check_numerics()
-            fit(*variants["enable_check_numerics"], steps=3)
-            tf.debugging.disable_check_numerics()
-        seconds = {label: [] for label in variants}
-        order = np.random.default_rng(0)
-        for _ in range(rounds):
-            for label in order.permutation(list(variants)):
-                seconds[label].append(fit(*variants[label]))
-    return seconds
+    if not xla:  # which cannot compile it
+        tf.debugging.enable_check_numerics()
+        steps["enable_check_numerics"] = variant()
+        tf.debugging.disable_check_numerics()
+    return steps
+
+
+def measure(steps, seconds):
+    """Each variant's wall and CPU seconds, in each round."""
+    times = {label: [] for label in steps}
+    order, end = np.random.default_rng(0), time.monotonic() + seconds
+    while time.monotonic() < end:
+        for label in order.permutation(list(steps)):
+            start = now()
+            steps[label]()
+            times[label].append(now() - start)
+    return {label: np.array(own) for label, own in times.items()}
+
+
+def median_with_interval(values):
+    medians = np.median(np.random.default_rng(0).choice(values, (1000, len(values))), axis=1)
+    low, high = np.percentile(medians, (2.5, 97.5))
+    return f"{np.median(values):.3f} ({low:.2f}-{high:.2f})"
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--rounds", type=int, default=11)
+    parser.add_argument("--seconds", type=float, default=20, help="to measure each model for")
     parser.add_argument("--models", nargs="+", choices=MODELS, default=list(MODELS))
     parser.add_argument("--xla", action="store_true", help="compile with jit_compile=True")
-    parser.add_argument("--wall", action="store_true", help="measure wall time, not CPU time")
     options = parser.parse_args()
-    clock = time.perf_counter if options.wall else time.process_time
 
-    table = Table("model", "variant", "ms a step", "times bare", box=None)
     for name in options.models:
-        seconds = measure(name, options.rounds, options.xla, clock)
-        for label, times in seconds.items():
-            ratio = statistics.median(np.divide(times, seconds["bare"]))
-            table.add_row(name, label, f"{1000 * statistics.median(times):.2f}", f"{ratio:.3f}")
-    Console().print(table)
+        with ExitStack() as guards:
+            steps = steps_of(name, options.xla, guards)
+            times = measure(steps, options.seconds)
+        title = f"{name}, {len(times['bare'])} rounds"
+        table = Table(title, "wall ms", "wall, times bare", "CPU, times bare", box=None)
+        for label, own in times.items():
+            ratios = map(median_with_interval, (own / times["bare"]).T)
+            table.add_row(label, f"{1000 * np.median(own[:, 0]):.2f}", *ratios)
+        Console().print(table)
 
 
 if __name__ == "__main__":
