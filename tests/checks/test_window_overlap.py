@@ -330,6 +330,31 @@ def test_ragged_stock_phrases_pass(size):
         assert (report.checks[CHECK].status, report.findings) == ("passed", [])
 
 
+@pytest.mark.parametrize("padding", ["after", "before"])
+@pytest.mark.parametrize(("seed", "size"), [(1, 200), (8, 100), (12, 300), (14, 300)])
+def test_a_few_padded_stock_phrases_pass(seed, size, padding):
+    x = stock_phrases(np.random.default_rng(seed))[:size, :: 1 if padding == "after" else -1]
+
+    report = checked(x[: size * 4 // 5], x[size * 4 // 5 :])
+
+    assert (report.checks[CHECK].status, report.findings) == ("passed", [])
+
+
+def test_overlapping_chunks_of_padded_documents_are_found(rng):
+    chunks = np.concatenate(
+        [
+            windows(np.r_[rng.integers(1, 5000, rng.integers(100, 128)), np.zeros(32)], 64, 32)[:3]
+            for _ in range(100)
+        ]
+    )
+    chunks = rng.permutation(chunks)
+
+    [finding] = checked(chunks[:240], chunks[240:]).findings
+
+    assert finding.severity == "error"
+    assert finding.count > 45
+
+
 def test_what_cannot_be_laid_together_is_skipped_and_not_passed(rng):
     x = windows(rng.normal(size=(200, 3)), 24)
     ragged = [rng.normal(size=size) for size in rng.integers(30, 60, 50)]

@@ -7,6 +7,7 @@ in memory together.
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from math import prod
 
 import numpy as np
@@ -48,13 +49,13 @@ class Overlaps:
         found, is_cast = found.take(tried), ballots >= 0
         keys, ballots = keys[is_cast], ballots[is_cast]
         readings = stored.readings() if shapes is None else [canvas]
-        grid, prices = _study(scan, stored, readings, found, np.bincount(ballots))
+        grid, prices, is_padded = _study(scan, stored, readings, found, np.bincount(ballots))
         reading = grid if shapes is None else None
         shapes = np.full((len(found), 2, 4), grid.shape) if shapes is None else shapes[tried]
         boxes = boxes_of(_shifts(grid, found), shapes[:, ::-1].reshape(-1, 4))
         digests, bits = read_digests(scan, stored, reading, prices, found, boxes)
         agree = _agree(grid, found, digests, bits)
-        bits = _discounted(bits[::2], agree, keys, ballots, bool(reading))
+        bits = _discounted(bits[::2], agree, keys, ballots, bool(reading) and not is_padded)
         shares = shares_of(boxes[1::2], shapes[:, 1])
         every = found["samples"], boxes[::2, 0], shares, bits
         return cls(stored, grid, prices, bool(reading), *every).only(agree)
@@ -113,8 +114,8 @@ def _discounted(bits: Array, agree: Array, keys: Array, ballots: Array, is_even:
 
 def _study(
     scan: Scan, stored: Grid, readings: list[Grid], found: Array, votes: Array
-) -> tuple[Grid, Array]:
-    """From a few pairs: the shape under which most agree, and the price of each of its planes."""
+) -> tuple[Grid, Array, bool]:
+    """From a few pairs: the shape under which most agree, its planes' prices, and any padding."""
     starts = np.array(scan.starts)
     count = max(4, min(_MOST_DRAWN, _DRAWN_CELLS // prod(readings[0].shape)))
     # Samples near the start of their splits are the quickest to reach.
@@ -137,7 +138,17 @@ def _study(
         grid = next((each for each in readings if each.shape[2] == each.shape[3]), grid)
     distinct = cells[np.unique(contents(cells), return_index=True)[1]]
     planes = distinct.reshape(len(distinct), grid.shape[0], -1).swapaxes(0, 1)
-    return grid, np.array([price_of(plane) for plane in planes])
+    is_padded = stored.shape[1:3] == (1, 1) and _are_padded(planes[0])
+    return grid, np.array([price_of(plane) for plane in planes]), is_padded
+
+
+def _are_padded(rows: Array) -> bool:
+    """Then their sizes only seem equal. Of windows, one end is like the other."""
+    for end, other in pairwise(rows.T[[0, -1, 0]]):
+        values, counts = np.unique(end, return_counts=True)
+        if counts.max() > max(4, len(rows) / 10, 8 * (other == values[counts.argmax()]).sum()):
+            return True
+    return False
 
 
 def _shifts(grid: Grid, found: Array) -> Array:
