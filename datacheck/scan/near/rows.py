@@ -10,7 +10,7 @@ from datacheck.scan.near.sketches import Recipe
 
 _SMALL_TABLE, _CURVES = 100_000, 12
 #: A hint may be this many times likelier by chance than a match. A false one only costs time.
-_HINT_DOUBT = 50
+_HINT_DOUBT = 2000
 #: A row whose nearest neighbour is this near, as a share of the next, is always tried for a hint.
 _STRIKING_RATIO = 0.12
 #: One point in so many on a curve is seldom a copy, even of a row that has several.
