@@ -29,6 +29,7 @@ import numpy as np
 from datacheck.arrays import Array
 from datacheck.checks import Skipped
 from datacheck.checks.advice import twins
+from datacheck.checks.advice.loaders import loaders_of
 from datacheck.checks.advice.places import place
 from datacheck.checks.advice.windows import Cutting
 from datacheck.findings import Finding, Pairs, Sample
@@ -64,6 +65,8 @@ def judge(scan: Scan) -> Iterator[Finding]:
     twins.require_inputs(scan)
     if not (grid := Grid.of(scan.plan)):
         raise Skipped("no input is a window or a patch")
+    if any(facts.is_padded and facts.stages for facts in loaders_of(scan).values()):
+        twins.require_unaugmented(scan)  # Upstream, padding cannot make a copy look like this.
     odd = _odd_shapes(scan, grid)
     suspects = scan.joined("window-overlap", partial(candidates, starts=scan.starts))
     try:

@@ -130,6 +130,7 @@ class LoaderFacts:
     #: Values change from pass to pass, or nothing shows that they do not, so copies may be hidden.
     is_augmented: bool = False
     hider: str = "random augmentation"  #: what changes them, as far as can be told
+    is_padded: bool = False  #: each batch to its own length
     part_read: str | None = None  #: "the first 10 batches", if `steps` may have left samples out
     is_repeated: bool = False  #: by design, a pass may hold a sample more than once
     library: Library = "python"

@@ -37,10 +37,12 @@ def anchors(grid: Grid, block: Block, places: Array, is_closer: bool = False) ->
     ranks, keys, positions = found = np.full((3, len(places), count), _NONE)
     notes, samples, end = np.empty(ranks.shape, NOTE), np.full(len(places), block.size), 0
     for own, at, bits in grid.pieces(block, places):
-        *steps, most, least = _stencil(grid, own)
-        limits = (min(most, 4), min(least, 4)) if is_closer else (most, least)
+        frame, width, run, down, most, least = _stencil(grid, own)
+        if is_closer:
+            most, least = min(most, 4), min(least, 4)
         flags, part = np.zeros(bits.shape[1] // 8 + 1, np.uint64), np.s_[end : end + len(at)]
-        _choose(bits, *steps, *limits, flags, flags.view(np.uint8), *found[:, part])
+        stencil = frame, width, run, down, most, least
+        _choose(bits, *stencil, flags, flags.view(np.uint8), *found[:, part])
         notes["content"][part], notes["size"][part] = contents(bits)[:, None], bits.shape[1] % 251
         samples[part], end = at, part.stop
     notes["position"] = positions

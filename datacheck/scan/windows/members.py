@@ -62,7 +62,7 @@ class Member:
         """A row for each sample, or one for them all."""
         column = self._column(block)
         if self.is_lagged or column is None or column.kind != "number":
-            return np.array([self.sides]) * self.is_lagged
+            return np.asarray(np.array([self.sides]) * self.is_lagged)
         if not self.fits(column.shape):
             return np.array([self.sides])
         shapes = np.array([column.shape]) if column.offsets is None else column.shapes

@@ -91,13 +91,13 @@ def _on_canvas(scan: Scan, stored: Grid, found: Array) -> tuple[Grid, Array | No
     padded = np.concatenate([np.ones_like(sides[..., :1]), sides], axis=-1)
     frames, rows, columns = padded[..., :-2].prod(axis=-1), padded[..., -2], padded[..., -1]
     shapes = np.stack([np.full_like(rows, stored.shape[0]), frames, rows, columns], axis=-1)
-    rest, places = found["notes"]["position"], []
+    rest = found["notes"]["position"]
     if (rest >= shapes.prod(axis=-1)).any():
         raise Unsteady
-    for lengths in (columns, rows, frames):
-        rest, place = np.divmod(rest, lengths)
-        places.insert(0, place)
-    found["notes"]["position"] = np.ravel_multi_index((rest, *places), canvas.shape)
+    rest, column = np.divmod(rest, columns)
+    rest, row = np.divmod(rest, rows)
+    plane, frame = np.divmod(rest, frames)
+    found["notes"]["position"] = np.ravel_multi_index((plane, frame, row, column), canvas.shape)
     return canvas, shapes
 
 

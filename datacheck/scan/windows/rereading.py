@@ -1,5 +1,7 @@
 """The second read of the samples that may overlap."""
 
+from typing import Any
+
 import numpy as np
 
 from datacheck.arrays import Array
@@ -27,7 +29,7 @@ def read_cells(scan: Scan, stored: Grid, samples: Array, canvas: Grid) -> Array:
     def look(block: Block, places: Array) -> Array:
         cells = np.full((len(places), *canvas.shape), np.nan, np.float32).view(np.uint32)
         for own, at, bits in stored.pieces(block, places):
-            box = tuple(map(slice, np.minimum(own.shape, canvas.shape)))
+            box: list[Any] = [slice(side) for side in np.minimum(own.shape, canvas.shape)]
             cells[places.searchsorted(at), *box] = bits.reshape(-1, *own.shape)[:, *box]
         return cells.reshape(len(places), -1)
 

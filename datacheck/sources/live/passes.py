@@ -39,6 +39,7 @@ def source_of(loader: Loader, options: Options) -> Source:
         batch_size=first.batch_size,
         is_augmented=bool(loader.is_random or is_padded) or (has_changed and not is_explained),
         hider=_hider(loader, is_padded),
+        is_padded=is_padded,
         is_repeated=loader.is_repeated,
         library=loader.library,
         code=loader.code,
