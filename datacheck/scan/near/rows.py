@@ -61,4 +61,4 @@ def _likeliest(pool: Pool, queries: Array, is_asked: Array, seeds: range) -> Arr
     ratios = (nearest + 1) / (two_nearest(seeds[-1:], 2, _THINNING)[1] + 1)
     others = np.flatnonzero((ratios < RATIO**2) & is_asked & ~is_striking)
     is_striking[others[ratios[others].argsort(kind="stable")[: 64 + len(queries) // 8000]]] = True
-    return is_striking
+    return np.asarray(is_striking)
