@@ -6,10 +6,12 @@ probabilities are clipped. Shapes that broadcast compare each label with the wro
 
 **What it finds.** From one forward pass, however the model was written: a ReLU on logits, also just
 before a softmax or a sigmoid; probabilities given as logits, or squashed twice; logits given as
-probabilities; a softmax or a categorical loss over one unit; shapes that differ after Keras has
-mended what it can; and a model that cannot take a batch at all. From every label: targets that the
-output cannot reach, an error when they hold 1% of the labels' variance and else a warning. Pairings
-that train but cap or skew the predictions, such as tanh on logits, are warnings.
+probabilities; a softmax or a categorical loss over one unit; a softmax along the wrong axis; shapes
+that differ after Keras has mended what it can; and a model that cannot take a batch at all. From
+every input: indices beyond an `Embedding`'s rows, and values that a cast to an integer type spoils.
+From every label: targets that the output cannot reach, an error when they hold 1% of the labels'
+variance and else a warning. Pairings that train but cap or skew the predictions, such as tanh on
+logits, are warnings.
 
 **Limit.** It needs a model, so it runs in `fit` and `train`. Of a custom loss, it checks what any
 cross-entropy inside it is given, and that (n,) is not set against (n, 1).

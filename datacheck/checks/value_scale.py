@@ -6,8 +6,9 @@ saturate or diverge, and far smaller ones leave the model learning its biases al
 **What it finds.** Images divided by 255 twice; some samples in 0-1 among others in 0-255; a column
 of 1,000 or more in an array whose other columns are standardised; and values at the limit of
 float16. Under `fit`, the model's first steps are read too: inputs that reach its first weights at a
-size of 50 or more, or under 0.01 after its own rescaling. Raw units and 0-255 images pass when
-there is no model to judge them by, and when the model rescales or normalises them.
+size of 50 or more, or under 0.01 after its own rescaling, and floats so far from zero that the
+model's type wipes out their differences. Raw units and 0-255 images pass when there is no model to
+judge them by, and when the model rescales or normalises them.
 
 **When to waive it.** The model was pretrained on this scale.
 """

@@ -186,7 +186,8 @@ def _may_identify(name: str, column: Column, is_first: bool) -> bool:
     if len(values) < 2 or values.dtype == bool or not float(values[0]).is_integer():
         return False
     with np.errstate(invalid="ignore"):
-        if (values % 1).any():
+        # A float too large to hold a fraction is whole whatever it measures.
+        if (values % 1).any() or (values.dtype.kind == "f" and (values + 1 == values).any()):
             return False
     is_sorted = bool((values[1:] > values[:-1]).all())
     return is_sorted or (is_first and len(set(values.tolist())) > 0.9 * len(values))

@@ -192,3 +192,10 @@ def test_a_long_text_from_a_template_may_recur_by_chance(rng):
     assert only(audit(texts[:8000], texts[8000:]), "split-duplicates").severity == "warning"
     report = audit([*texts[:8000], own], [*texts[8000:], own])
     assert only(report, "split-duplicates").severity == "error"
+
+
+@pytest.mark.parametrize(("size", "dtype"), [(1e39, "f8"), (1e11, "f4")])
+def test_floats_too_large_for_fractions_are_no_identifier(rng, size, dtype):
+    df = pd.DataFrame({"mass": (size * rng.uniform(1, 9, 300)).astype(dtype), "a": rng.random(300)})
+
+    assert audit(df).splits["data"].features["mass"].role == "input"
