@@ -48,7 +48,8 @@ RANK = 74
 
 _CAUSES = {
     "tensor": "The data was augmented before it was split, or it holds one source several times: "
-    "re-encoded, resized, rescaled or mirrored.",
+    "re-encoded, resized, rescaled or mirrored. Frames of one scene do this too, if the splits "
+    "were cut with no gap in time.",
     "row": "Rows were jittered or oversampled before the split, or the same records were stored "
     "twice with different rounding.",
     "text": "The same text stands in both, with other case, spaces or punctuation.",
