@@ -16,6 +16,7 @@ class Run(NamedTuple):
 
     files: tuple[str, ...]
     size: int
+    records: Array | None = None
 
 
 class Origins:
@@ -28,6 +29,14 @@ class Origins:
         for step in trail:
             if isinstance(step, Damage):
                 records[step.file] += step.records
+                continue
+            if step.records is not None:
+                firsts = np.flatnonzero(np.diff(step.records, prepend=-2) != 1)
+                self.starts += (sample + firsts).tolist()
+                self.files += step.files * len(firsts)
+                self._first_records += step.records[firsts].tolist()
+                records[step.files[0]] = max(2, int(step.records[-1]) + 1)
+                sample += step.size
                 continue
             size = 1 if len(step.files) > 1 else step.size
             for file in step.files or (None,):

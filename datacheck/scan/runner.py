@@ -24,6 +24,7 @@ from datacheck.scan.work.joins import Keyed
 from datacheck.scan.work.workers import Progress, Threads, Workers
 from datacheck.sources.block import Block
 from datacheck.sources.dataset import Dataset
+from datacheck.sources.membership import divided
 from datacheck.sources.positions import by_position, with_one_label
 
 Result = TypeVar("Result")
@@ -55,6 +56,8 @@ class Scan:
             peeked = dict(zip(shards, pool.map(peek, shards.values()), strict=True))
         sources = [source for sources in dataset.splits.values() for source in sources]
         heads = {name: head for name, (head, _) in peeked.items()}
+        if parts := divided(dataset, heads, options):
+            return cls.of(*parts, measures, progress, model)
         plan = Plan.make(heads, sources, options)
         named = with_one_label(dataset, heads, [options.label] if options.label else [*LABEL_NAMES])
         if named := named or by_position(dataset, heads, plan.is_input):

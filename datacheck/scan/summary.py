@@ -116,7 +116,7 @@ class Summary:
         if self.plan.label is None:
             samples = replace(samples, labels=np.broadcast_to(np.uint64(0), block.size))
         self.samples.append(samples)
-        self.trail.append(Run(block.files, block.size))
+        self.trail.append(Run(block.files, block.size, block.records))
         self.size += block.size
 
     def extend(self, later: Summary) -> None:

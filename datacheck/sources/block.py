@@ -175,6 +175,7 @@ class Block:
     nulls: dict[str, Array] = field(default_factory=dict)
     #: As a source's, for what shows only while reading, which may be in another process.
     passed_over: dict[str, str] = field(default_factory=dict)
+    records: Array | None = None  #: the samples' numbers in their one file, if others lie between
 
     def slice(self, start: int, stop: int) -> Block:
         stop = min(stop, self.size)
@@ -186,6 +187,20 @@ class Block:
             {name: rows[start:stop] for name, rows in self.sweeps.items()},
             {name: flags[start:stop] for name, flags in self.nulls.items()},
             self.passed_over,
+            None if self.records is None else self.records[start:stop],
+        )
+
+    def take(self, samples: Array) -> Block:
+        """A copy of the samples at these indices."""
+        return Block(
+            {name: column.take(samples) for name, column in self.columns.items()},
+            len(samples),
+            tuple(self.files[at] for at in samples) if len(self.files) > 1 else self.files,
+            None if self.times is None else self.times[samples],
+            {name: rows[samples] for name, rows in self.sweeps.items()},
+            {name: flags[samples] for name, flags in self.nulls.items()},
+            self.passed_over,
+            None if self.records is None else self.records[samples],
         )
 
 

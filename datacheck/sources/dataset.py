@@ -141,7 +141,8 @@ def _by_one_rule(splits: dict[str, list[Source]]) -> dict[str, list[Source]]:
     def settled(source: Source) -> Source:
         guesses = [each.guess for each in sources if type(each.guess) is type(source.guess)]
         if source.reconsider is not None and len(guesses) > 1:
-            source = replace(source.reconsider(guesses), split=source.split, files=source.files)
+            again = source.reconsider(guesses)
+            source = replace(again, split=source.split, files=source.files, no_copy=source.no_copy)
         return replace(source, guess=None, reconsider=None)
 
     return {name: [*map(settled, sources)] for name, sources in splits.items()}

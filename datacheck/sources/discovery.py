@@ -15,6 +15,7 @@ from datacheck.sources.block import Block
 from datacheck.sources.file import File, Match
 from datacheck.sources.formats import eccc, images
 from datacheck.sources.source import Damage, Source, read_shard
+from datacheck.sources.splits import SPLITS, index_names
 from datacheck.sources.walk import Entry, entries_under
 
 #: So many files of one format are the data, however large a table lies beside them.
@@ -53,6 +54,8 @@ def open_paths(
     by_split: dict[str | None, list[Entry]] = defaultdict(list)
     for entry in sorted(found.values(), key=lambda entry: entry.path.split(os.sep)):  # noqa: PTH206
         by_split[split or entry.split].append(entry)
+    if None in by_split and _are_indices([e for name in by_split if name for e in by_split[name]]):
+        by_split = {None: [entry for entries in by_split.values() for entry in entries]}
 
     sources: dict[str | None, list[Source]] = {}
     for name in sorted(by_split, key=lambda name: name is None):
@@ -69,6 +72,13 @@ def open_paths(
         for name, opened in sources.items()
         for source in opened
     ]
+
+
+def _are_indices(entries: list[Entry]) -> bool:
+    """`train_idx.npy` and `test_idx.npy` are no splits themselves: they divide the other arrays."""
+    if len(entries) > len(SPLITS) or not all(entry.path.endswith(".npy") for entry in entries):
+        return False
+    return 0 < len(entries) == len(index_names(Path(entry.path).stem for entry in entries))
 
 
 def _open_split(

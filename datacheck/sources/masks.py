@@ -50,7 +50,9 @@ def pairs_among(files: list[File]) -> Pairs | None:
     for file in files:
         folders[os.path.dirname(file.path)].append(file)  # noqa: PTH120 (they come in great numbers)
     parts = {Path(folder).absolute().parts: own for folder, own in folders.items()}
-    for depth in range(len(os.path.commonprefix([*parts])), max(map(len, parts), default=0)):
+    for depth in range(max(map(len, parts), default=0)):
+        if len({path[depth : depth + 1] for path in parts}) == 1:
+            continue
         roles: dict[str, Placed] = defaultdict(dict)
         for path, own in parts.items():
             name = path[depth] if depth < len(path) else "."

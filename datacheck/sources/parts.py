@@ -19,6 +19,7 @@ from datacheck.plugins import modules_in
 from datacheck.sources.block import Block, Column
 from datacheck.sources.named_arrays import by_split, columns_of, cut_into_shards
 from datacheck.sources.source import Source
+from datacheck.sources.splits import index_names
 
 #: The names of a tuple's members.
 INPUT, LABEL, WEIGHT = "x", "y", "sample_weight"
@@ -41,6 +42,13 @@ def open_object(data: Any, options: Options) -> list[Source]:
     if live.is_live(data):
         return live.open_live(data, options)
     data = _as_meant(data)
+    if isinstance(data, Mapping) and (names := index_names(k for k in data if isinstance(k, str))):
+        indices = {name: np.asarray(data[name]) for name in names}
+        rest = {key: data[key] for key in data if key not in indices}
+        is_whole = [*by_split({str(key): None for key in rest})] == [None]
+        if is_whole and all(rows.dtype.kind in "biu" for rows in indices.values()):
+            flat = {name: rows.ravel().astype(np.int64) for name, rows in indices.items()}
+            return [replace(source, indices=flat) for source in open_object(rest, options)]
     groups = by_split({str(key): data[key] for key in data}) if isinstance(data, Mapping) else {}
     if len(groups) < 2:
         return [_source(data, options)]

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from datacheck.arrays import Array
 from datacheck.errors import DatacheckError
 from datacheck.options import Options
 from datacheck.sources.block import Block
@@ -54,6 +55,8 @@ class Source:
     #: Reads the data again, given every split's guess of the same type, the largest split first.
     reconsider: "Callable[[list[Any]], Source] | None" = field(default=None, repr=False)
     is_remote: bool = False  #: `files` are temporary copies
+    indices: dict[str, Array] = field(default_factory=dict)  #: `train_idx` and its like, by name
+    is_part: bool = False  #: it has only those rows of its files that are in its split
     no_copy: str | None = None  #: why `split` and `clean` must refuse it, and what to do instead
 
 

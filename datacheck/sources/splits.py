@@ -1,6 +1,7 @@
 """The words by which files, folders and arrays name their split."""
 
 import re
+from collections.abc import Iterable
 
 #: In reading order. `data` is the split of whatever has no such name.
 SPLITS = ("train", "data", "val", "test")
@@ -14,6 +15,7 @@ _SPLIT_WORD = re.compile(
     rf"(?:(?<![A-Za-z])|(?<=[a-z])(?=[A-Z])|(?<=^[xXyY]))(?i:({'|'.join(_SPELLINGS)})(?:[-_]?set)?)"
     r"(?![a-z])(?<![A-Z](?=[A-Z]{2}))"
 )
+_INDEX = re.compile(r"(splits?[_/])?(idxs?|inds?|index|indexes|indices)", re.I)
 
 
 def split_of(name: str) -> tuple[str | None, str]:
@@ -23,6 +25,13 @@ def split_of(name: str) -> tuple[str | None, str]:
         return None, name
     parts = (part.strip("_-./ ") for part in _SPLIT_WORD.split(name)[::2])
     return splits.pop(), "_".join(filter(None, parts))
+
+
+def index_names(names: Iterable[str]) -> list[str]:
+    """Those such as `train_idx` and `test_idx`, if training and another split have one."""
+    parsed = ((name, *split_of(name)) for name in names if _INDEX.search(name))
+    found = {name: split for name, split, rest in parsed if split and _INDEX.fullmatch(rest)}
+    return [*found] if {"train"} < {*found.values()} else []
 
 
 def renamed(name: str, split: str) -> str:

@@ -2,6 +2,8 @@
 
 import glob
 import os
+import re
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache, lru_cache
@@ -9,7 +11,12 @@ from pathlib import Path
 
 from datacheck.errors import UsageError
 from datacheck.sources.file import is_store
+from datacheck.sources.formats import images
 from datacheck.sources.splits import split_of
+
+Parts = tuple[str, ...]
+
+_FEW_PICTURES = 8
 
 
 @dataclass(frozen=True)
@@ -44,8 +51,43 @@ def entries_under(path: str, passed_over: dict[str, str]) -> list[Entry]:
     # `test_run/` is a split only if nothing inside it says otherwise.
     if _is_split_word(name) or not any(_named_split(parts)[0] for parts, _ in below):
         split = split_of(name)[0]
-        return [Entry(file, split, parts[:-1], is_named=False) for parts, file in below]
-    return [Entry(file, *_named_split(parts), is_named=False) for parts, file in below]
+        named = [(split, parts[:-1]) for parts, _ in below]
+    else:
+        named = [_named_split(parts) for parts, _ in below]
+    files_below = [parts for parts, _ in below]
+    folders, twins = _folders_side_by_side(files_below), _files_side_by_side(files_below)
+    entries = []
+    for (parts, file), outer in zip(below, named, strict=True):
+        split, rest = folders.get(parts[:-1], outer)
+        entries.append(Entry(file, twins.get(parts, split), rest, is_named=False))
+    return entries
+
+
+def _folders_side_by_side(files: list[Parts]) -> dict[Parts, tuple[str | None, Parts]]:
+    """`train/` beside only `val/` are splits, even in `train/`. Among others it may be a class."""
+    children: dict[Parts, set[str]] = defaultdict(set)
+    steps = [(own, at) for own in {parts[:-1] for parts in files} for at in range(len(own))]
+    for folders, depth in steps:
+        children[folders[:depth]].add(folders[depth])
+    tops = {
+        top
+        for top, names in children.items()
+        if all(map(_is_split_word, names)) and len({split_of(name)[0] for name in names}) > 1
+    }
+    return {own: _folder_split(own[at:]) for own, at in steps if own[:at] in tops}
+
+
+def _files_side_by_side(files: list[Parts]) -> dict[Parts, str]:
+    """So are `train.csv` and `val.csv`. A lone name is not: exports have `val/train-0.parquet`."""
+    twins: dict[tuple[Parts, str], dict[Parts, str]] = defaultdict(dict)
+    # A picture's name identifies it, whatever words it has, and lists beside pictures are no data.
+    others = [parts for parts in files if not parts[-1].lower().endswith(images.EXTENSIONS)]
+    for parts in others if len(files) - len(others) < _FEW_PICTURES else ():
+        split, rest = split_of(parts[-1])
+        if split:
+            twins[parts[:-1], re.sub(r"\d+", "", rest)][parts] = split
+    several = (own for own in twins.values() if len(set(own.values())) > 1)
+    return {parts: split for own in several for parts, split in own.items()}
 
 
 def _parts(file: str) -> tuple[str, ...]:

@@ -1,5 +1,6 @@
 """Folders and objects as people have them, with no options."""
 
+import h5py
 import numpy as np
 import pandas as pd
 import pytest
@@ -218,3 +219,145 @@ def test_classes_that_are_numbered_alike_stay_classes(tmp_path, rng, classes):
     report = audit(pictures(tmp_path, rng, *(f"{{}}/{name}/{{}}.png" for name in classes)))
 
     assert (report.label, report.splits["train"].samples) == ("label", 48)
+
+
+SIDES = np.array(["train", "Validation", "train", "test", "train"] * 60)
+
+
+@pytest.mark.parametrize("name", ["all.csv", "all.parquet", None])
+def test_a_column_gives_the_splits(tmp_path, table, name, monkeypatch):
+    monkeypatch.setattr(parser, "PIECE_BYTES", 1)
+    table.iloc[[3, 298]] = table.iloc[[0, 2]].values
+    table.loc[291, "a"] = np.inf
+    rows = table.assign(subset=SIDES)
+
+    report = audit(saved(tmp_path, {name: rows}) if name else rows)
+
+    assert [facts.samples for facts in report.splits.values()] == [180, 60, 60]
+    assert sorted(outcome(report)) == [("non-finite", "val", 1), ("split-duplicates", "test", 2)]
+    assert not name or "record 291" in only(report, "non-finite").where
+
+
+def test_a_column_that_gives_no_splits_or_not_alone(tmp_path, table):
+    travel = table.assign(mode=np.where(SIDES == "train", "train", "bus"))
+    stale = saved(tmp_path / "a", {"train.csv": table.assign(split=SIDES), "test.csv": table[:9]})
+    folds = table.assign(first=SIDES, second=np.roll(SIDES, 1))
+
+    assert list(audit(travel).splits) == ["data"]
+    assert audit(stale).splits["train"].samples == 300
+    with pytest.raises(UsageError, match="--drop all but one"):
+        audit(folds)
+    assert len(audit(folds, drop="first").splits) == 3
+
+
+def test_rows_of_no_split_are_audited_and_a_lost_row_is_reported_once(tmp_path, table):
+    text = table.assign(split=[*SIDES[:-9], *["later"] * 9]).to_csv(index=False).splitlines()
+    text[1] = "1,2"
+
+    report = audit(saved(tmp_path, {"all.csv": "\n".join(text)}), select="unreadable-data")
+
+    assert [facts.samples for facts in report.splits.values()] == [174, 9, 58, 58]
+    assert outcome(report) == [("unreadable-data", "train", 1)]
+
+
+def arrays(path, *unnamed, **named):
+    if path.suffix == ".npz":
+        np.savez(path, *unnamed, **named)
+    elif path.suffix == ".h5":
+        with h5py.File(path, "w") as file:
+            file.update(named)
+    else:
+        saved(path, {f"{name}.npy": array for name, array in named.items()})
+    return path
+
+
+def sheets(path, **tables):
+    with pd.ExcelWriter(path) as workbook:
+        for name, table in tables.items():
+            table.to_excel(workbook, sheet_name=name, index=False)
+    return path
+
+
+ROWS = {"train_idx": np.arange(280), "test_idx": np.arange(275, 300)}
+FROM_ONE = {name: rows + 1 for name, rows in ROWS.items()}
+IN_ONE_PLACE = {
+    "pairs": lambda at, t, x, y: arrays(at / "a.npz", x[:280], y[:280], x[275:], y[275:]),
+    "inputs first": lambda at, t, x, y: arrays(at / "a.npz", x[:280], x[275:], y[:280], y[275:]),
+    "sheets": lambda at, t, x, y: sheets(at / "a.xlsx", Test=t[275:], about=t[:2], Train=t[:280]),
+    "indices": lambda at, t, x, y: arrays(at / "a.npz", x=x, y=y, **ROWS),
+    "indices from 1": lambda at, t, x, y: arrays(at / "a.h5", x=x, y=y, **FROM_ONE),
+    "files of indices": lambda at, t, x, y: arrays(at / "a", x=x, y=y, **ROWS),
+    "archive of indices": lambda at, t, x, y: [
+        arrays(at / "a.npz", x=x, y=y),
+        arrays(at / "splits.npz", **ROWS),
+    ],
+    "column": lambda at, t, x, y: saved(
+        at / "a", {"a.csv": pd.concat([t[:280].assign(set="train"), t[275:].assign(set="test")])}
+    ),
+}
+
+
+@pytest.mark.parametrize("save", IN_ONE_PLACE.values(), ids=IN_ONE_PLACE)
+def test_splits_in_one_place_are_compared_and_not_copied(tmp_path, table, save):
+    path = save(tmp_path, table, table[[*"abcd"]].values, table.label.values)
+
+    report = audit(path)
+
+    assert report.label and outcome(report) == [("split-duplicates", "test", 5)]
+    with pytest.raises(UsageError, match="cannot be copied: save"):
+        clean(path, out=tmp_path / "out", drop_leaks=True)
+    with pytest.raises(UsageError, match="cannot be copied: save"):
+        split(path, out=tmp_path / "out")
+
+
+def test_indices_in_memory_and_out_of_range(table):
+    x, y = table[[*"abcd"]].values, table.label.values
+
+    assert outcome(audit({"x": x, "y": y, **ROWS})) == [("split-duplicates", "test", 5)]
+    with pytest.raises(UsageError, match="test_idx names row 290"):
+        audit({"x": x[:290], "y": y[:290], **ROWS})
+
+
+@pytest.mark.parametrize("names", ["train/{}.csv", "train/{}-0.parquet", "train/{}/rows.csv"])
+def test_splits_side_by_side_in_a_folder_that_names_one(tmp_path, table, names):
+    saved(tmp_path / "a", {names.format("train"): table[:200], names.format("val"): table[195:]})
+
+    assert outcome(audit(tmp_path / "a/train")) == [("split-duplicates", "val", 5)]
+    copy = clean(tmp_path / "a", out=tmp_path / "out", drop_leaks=True)
+    assert copy.report.passed and copy.sizes == {"train": 195, "val": 105}
+
+
+def test_a_lone_name_does_not_overrule_its_folder(tmp_path, table):
+    saved(tmp_path, {"train/train.csv": table[:200], "test/train.csv": table[195:]})
+
+    assert outcome(audit(tmp_path)) == [("split-duplicates", "test", 5)]
+
+
+@pytest.mark.parametrize("stored", [np.array, np.atleast_2d, lambda y: np.eye(2)[y].T])
+def test_samples_on_the_last_axis(tmp_path, rng, stored):
+    x, y = rng.normal(size=(6, 5, 106)), np.arange(106) % 2
+    x[..., -1], y[-1] = x[..., 1], y[1]
+    # As many test samples as the first axis is long.
+    named = {"x_train": x[..., :100], "x_test": x[..., 100:]}
+    path = arrays(tmp_path / "a.h5", **named, y_train=stored(y[:100]), y_test=stored(y[100:]))
+
+    assert outcome(audit(path)) == [("split-duplicates", "test", 1)]
+    copy = clean(path, out=tmp_path / "out", drop_leaks=True)
+    assert copy.report.findings == [] and sum(copy.sizes.values()) == 105
+    assert split(arrays(tmp_path / "b.h5", x=x, y=stored(y)), out=tmp_path / "parts")
+    assert sum(facts.samples for facts in audit(tmp_path / "parts").splits.values()) == 106
+
+
+@pytest.mark.parametrize(("x", "y"), [((100, 9), (93, 9)), ((100, 9), (93,)), ((9, 100), (1, 93))])
+def test_lost_labels_are_an_error_on_either_axis(tmp_path, rng, x, y):
+    report = audit(arrays(tmp_path / "a.h5", x=rng.normal(size=x), y=rng.normal(size=y)))
+
+    assert only(report, "unreadable-data").count == 7
+
+
+def test_where_either_axis_may_hold_the_samples_the_option_is_named(tmp_path, rng):
+    path = arrays(tmp_path / "a.h5", x=rng.normal(size=(40, 30)), y=rng.normal(size=30))
+
+    assert "--sample-dim 1" in only(audit(path), "unreadable-data").fix
+    report = audit(path, sample_dim=1)
+    assert (report.passed, report.label, report.splits["data"].samples) == (True, "y", 30)

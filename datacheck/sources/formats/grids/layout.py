@@ -105,6 +105,12 @@ def _tables(
         if leads := next(filter(None, choices), None):
             beside = list(run.values())
             dim, main = sample_axis.find(leads, beside, catalogue, sample_dim)
+            arrays = leads | candidates | wanted
+            is_last = sample_axis.runs_last(arrays, options.label, bool(sample_dim))
+            is_last |= precedent is not None and precedent.runs_last(arrays)
+            if is_last and (not sample_dim or dim == main.dims[-1]):
+                tables.append(_along_last(arrays, options.label))
+                continue
             if dim is None and split and not sample_dim:
                 dim = main.dims[0]
             axes = _axes(main, dim, candidates or leads, wanted)
@@ -114,6 +120,18 @@ def _tables(
                 reason = f"not along {dim}" if dim else "not on the main grid"
                 reasons |= dict.fromkeys(candidates.values(), reason)
     return tables
+
+
+def _along_last(data: Named, label: str | None) -> Table:
+    size = sample_axis.main_variable(data).shape[-1]
+    axes: dict[str, int | None] = {}
+    for name, variable in data.items():
+        is_label = name == label or LABEL.fullmatch(name)
+        if variable.shape == (size, 1):
+            axes[name] = 0
+        elif variable.shape[-1:] == (size,) or (variable.shape and is_label):
+            axes[name] = len(variable.shape) - 1
+    return Table({name: data[name] for name in axes}, axes, None)
 
 
 def _axes(main: Variable, dim: str | None, data: Named, wanted: Named) -> dict[str, int | None]:

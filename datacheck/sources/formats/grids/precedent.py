@@ -37,6 +37,12 @@ class Precedent:
         is_whole = len(lead.stored) == 1 or is_picture(lead.stored)
         return cls(stems.pop(), lead.stored[not is_whole :], is_whole, lead.stored)
 
+    def runs_last(self, data: Named) -> bool:
+        """Whether its samples are on the last axis, and so are these, however few."""
+        main = main_variable(data)
+        is_plain = main.dims[:1] == ("dim_0",) and all(map(is_unnamed, main.dims))
+        return is_plain and self.stored[1:] != self.shape == self.stored[:-1] == main.shape[:-1]
+
     def takes_whole(self, main: Variable) -> bool | None:
         """Whether the array is one sample or a run of them, or None if it is like neither."""
         if not all(map(is_unnamed, main.dims)):

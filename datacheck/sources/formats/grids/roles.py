@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from datacheck.sources.formats.grids.catalogue import Variable
 from datacheck.sources.formats.grids.times import holds_times
+from datacheck.sources.splits import index_names
 
 LABEL = re.compile(r"y|labels?|targets?", re.I)
 INPUTS = re.compile(r"x|data|images?|inputs?|features?", re.I)
@@ -15,6 +16,7 @@ _PLACE_UNITS = re.compile(r"degrees?_?(north|east|N|E)")
 _QUALITY = re.compile(r"qual|dqf|flag|status|(?<![a-z])q[acf](?![a-z])", re.I)
 
 SCALAR, COORDINATE, BOUNDS, FLAGS = "scalars", "coordinates", "bounds", "quality flags"
+INDICES = "each split's rows"
 
 
 def side_roles(variables: Sequence[Variable]) -> dict[Variable, str]:
@@ -28,11 +30,16 @@ def side_roles(variables: Sequence[Variable]) -> dict[Variable, str]:
     ancillary = named_in("ancillary_variables")
     grids = {v.shape[-2:] for v in variables if len(v.shape) > 1}
     lengths = {length for v in variables for length in v.shape[1:]}
+    lists = (v for v in variables if v.dtype.kind in "biuf" and v.size in v.shape)
+    indices = index_names(v.name for v in lists if v.dims != (v.base_name,))
+    indices = indices if len(indices) < len(variables) else []
 
     def role(variable: Variable) -> str | None:
         name = variable.base_name
         if name != "y" and LABEL.fullmatch(name) and variable.dims != (name,):
             return None
+        if variable.name in indices:
+            return INDICES
         if not variable.shape:
             return None if name == "y" and not variable.attrs else SCALAR
         if name in bounds or name.endswith(("_bnds", "_bounds")):

@@ -74,7 +74,29 @@ def has_labels(data: Named) -> bool:
     """Whether there is one label for each row of the main variable."""
     main = main_variable(data)
     labels = (v for name, v in data.items() if LABEL.fullmatch(name) and v is not main)
-    return any(v.shape in (main.shape[:1], (*main.shape[:1], 1)) for v in labels)
+    is_first = any(v.shape in (main.shape[:1], (*main.shape[:1], 1)) for v in labels)
+    return is_first or runs_last(data)
+
+
+def runs_last(data: Named, label: str | None = None, is_asked: bool = False) -> bool:
+    """Whether the labels show that the samples are on the last axis, as MATLAB and Julia save."""
+    main = main_variable(data)
+    named = (v for name, v in data.items() if (name == label if label else LABEL.fullmatch(name)))
+    labels = [v for v in named if v is not main and v.shape]
+    has_axis = "x" in data and len(data["x"].shape) == 1  # Then `y` is a grid's other one.
+    if len(main.shape) < 2 or not labels or has_axis or not all(map(is_unnamed, main.dims)):
+        return False
+    if main.dims[0] != "dim_0" or (shape := labels[0].shape)[0] == main.shape[0]:
+        return False
+    size = main.shape[-1]
+    if shape in ((size,), (size, 1)):
+        # Labels that are cut short may be as many as a row is wide, by chance.
+        is_unsure = size < main.shape[0] < 2 * size or size == main.shape[-2]
+        return is_asked or not is_unsure
+    if shape[0] == 1:  # A row of labels, of which some may be lost.
+        return 2 * min(shape[-1], size) > max(shape[-1], size)
+    # Targets as wide as their inputs, and nearly as many, are out of step instead.
+    return shape[-1] == size and 2 * shape[0] <= main.shape[0] and shape[0] < size
 
 
 def are_single_samples(parts: Sequence[Named], count: int) -> bool:

@@ -10,6 +10,7 @@ from datacheck.arrays import Array
 from datacheck.sources.block import BLOCK_BYTES, Block, Column
 from datacheck.sources.formats.grids.catalogue import Catalogue, Unreadable, Variable, damage_from
 from datacheck.sources.formats.grids.layout import Table
+from datacheck.sources.formats.grids.sample_axis import main_variable, runs_last
 from datacheck.sources.formats.grids.times import times_of
 from datacheck.sources.named_arrays import columns_of, unequal_lengths
 from datacheck.sources.source import SHARD_BYTES, Damage
@@ -53,6 +54,10 @@ def blocks(
                 return
             yield item
     if span.stop >= size and (unequal := unequal_lengths(table.lengths, file)):
+        if runs_last(table.features, is_asked=True) and not any(table.axes.values()):
+            last = len(main_variable(table.features).shape) - 1
+            hint = f"If the samples are on the last axis, pass --sample-dim {last} instead."
+            unequal = replace(unequal, fix=f"{unequal.fix} {hint}")
         yield unequal
 
 

@@ -7,16 +7,20 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
+import numpy as np
+
+from datacheck.arrays import Array
 from datacheck.errors import UsageError
 from datacheck.options import Options
 from datacheck.sources.formats.grids import stream
 from datacheck.sources.formats.grids.catalogue import Catalogue, Named, Stored
 from datacheck.sources.formats.grids.layout import lay_out
 from datacheck.sources.formats.grids.precedent import Precedent
-from datacheck.sources.formats.grids.roles import LABEL
+from datacheck.sources.formats.grids.roles import INDICES, LABEL
 from datacheck.sources.formats.grids.sample_axis import PER_FILE, are_single_samples, main_variable
 from datacheck.sources.formats.grids.shards import SMALL_BYTES, Piece, require_plausible, shards_of
 from datacheck.sources.source import Source
+from datacheck.sources.splits import index_names
 
 #: A file so named holds a run of samples, whatever its shape.
 PART = re.compile(r"(?<![a-z])(part|shard|chunk|batch)(?![a-z])", re.I)
@@ -34,6 +38,8 @@ class _Survey:
     features: Named | None = None  #: if the file is just one table
     size: int = 0
     guess: Precedent | None = None
+    indices: dict[str, Array] = field(default_factory=dict)
+    has_only_indices: bool = False
 
 
 def sources_of(files: list[Stored], options: Options, format: str) -> list[Source]:
@@ -96,6 +102,7 @@ def sources_like(
             passed_over=briefly(passed),
             stored=[(file, options) for file in dict.fromkeys(piece.file for piece in own)],
             guess=next((survey.guess for survey in surveys.values() if survey.guess), None),
+            indices=surveys[files[0].path].indices if len(files) == 1 else {},
         )
         for split, own in pieces.items()
     ]
@@ -120,11 +127,16 @@ def _survey(file: Stored, options: Options) -> _Survey:
         with file.open() as catalogue:
             require_plausible(catalogue, file)
             layout = lay_out(catalogue, options)
+            lists = (v for v in catalogue.variables if layout.passed_over.get(v.name) == INDICES)
+            indices = {v.name: np.ravel(v.whole()).astype(np.int64) for v in lists}
     except UsageError:
         raise
     except Exception:  # its shard meets the same error, and reports it
         return _Survey()
     survey = _Survey(catalogue.format, passed_over=layout.passed_over)
+    survey.indices = indices if list(layout.tables) == [None] else {}
+    names = [variable.name for variable in catalogue.variables]
+    survey.has_only_indices = bool(names) and index_names(names) == names
     for split, tables in layout.tables.items():
         survey.guess = tables[0].precedent
         table = stream.without_lost_features(tables[0])
@@ -139,6 +151,8 @@ def _are_features(files: list[Stored], surveys: dict[str, _Survey], options: Opt
     """Whether the files hold different variables of the same samples, as `u.nc` and `v.nc` do."""
     if len(files) < 2:
         return False
+    if len(files) == 2 and sum(survey.has_only_indices for survey in surveys.values()) == 1:
+        return True
     names: set[str] = set()
     for file in files:
         if file.path not in surveys:

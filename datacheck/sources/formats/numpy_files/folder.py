@@ -24,7 +24,7 @@ from datacheck.sources.formats.grids.sample_axis import PER_FILE
 from datacheck.sources.formats.grids.survey import PART, open_to_precedent, sources_like
 from datacheck.sources.formats.numpy_files import npy
 from datacheck.sources.source import Damage, Source
-from datacheck.sources.splits import split_of
+from datacheck.sources.splits import index_names, split_of
 
 FORMAT = "NumPy (.npy)"
 
@@ -42,6 +42,10 @@ def read(files: list[File], options: Options) -> list[Source]:
 
 
 def _read(files: list[File], options: Options, precedent: Precedent | None) -> list[Source]:
+    stems = {file.path.stem: str(file.path) for file in files}
+    indices = {name: stems[name] for name in index_names(stems) if len(stems) == len(files)}
+    indices = indices if len(indices) < len(files) else {}
+    files = [file for file in files if file.path.stem not in indices]
     sizes = {str(file.path): file.size for file in files}
     sets = _paired(files) or _side_by_side(files)
     if precedent and precedent.names <= {"x", "label"} and sets and "x" not in sets[0]:
@@ -58,7 +62,7 @@ def _read(files: list[File], options: Options, precedent: Precedent | None) -> l
         main = max(paths.values(), key=sizes.__getitem__)
         label = classes.get(main) if options.sample_dim == PER_FILE else None
         absent = sorted(features - paths.keys())
-        stored.append(Stored(main, sizes[main], partial(_open, paths, label, absent)))
+        stored.append(Stored(main, sizes[main], partial(_open, paths | indices, label, absent)))
     return sources_like(stored, options, FORMAT, precedent)
 
 

@@ -34,13 +34,18 @@ from datacheck.sources.source import Damage, Source
 from datacheck.sources.splits import split_of
 
 FORMAT = "NumPy (.npz)"
+_UNNAMED = ", divided by the order of its arrays"
+_NO_COPY = "splits without names cannot be copied: save them as x_train, y_train, x_test and y_test"
 _CORRUPT = (zipfile.BadZipFile, zlib.error, EOFError)
 _PIECE_BYTES = 1 << 20  # zipfile copies what it reads: small pieces stay in the processor's cache
 
 
 def read(files: list[File], options: Options) -> list[Source]:
     stored = [Stored(str(file.path), file.size, partial(_open, str(file.path))) for file in files]
-    return sources_of(stored, options, FORMAT)
+    sources = sources_of(stored, options, FORMAT)
+    return [
+        replace(each, no_copy=_NO_COPY) if _UNNAMED in each.format else each for each in sources
+    ]
 
 
 @contextmanager
@@ -68,6 +73,9 @@ def _open(path: str) -> Iterator[Catalogue]:
                 catalogue.variables.append(member.header.variable(name, member.read, member.intact))
         if sparse.is_sparse(named := {each.name: each for each in catalogue.variables}):
             catalogue.format, catalogue.variables = sparse.FORMAT, [sparse.matrix(named)]
+        if pairs := _unnamed_pairs(named):
+            catalogue.format += _UNNAMED
+            catalogue.variables = [replace(named[f"arr_{at}"], name=name) for at, name in pairs]
         catalogue.variables = _as_saved(catalogue.variables, path)
         yield catalogue
 
@@ -131,6 +139,27 @@ def _as_saved(variables: list[Variable], path: str) -> list[Variable]:
             read = partial(_masked, data, mask)
             return [replace(data, read=read)]
     return variables
+
+
+def _unnamed_pairs(named: dict[str, Variable]) -> list[tuple[int, str]]:
+    """Names for `x, y, x2, y2` or `x, x2, y, y2`. The first pair is the training data."""
+    splits = {4: ("train", "test"), 6: ("train", "val", "test")}.get(len(named), ())
+    if not splits or named.keys() != {f"arr_{at}" for at in range(len(named))}:
+        return []
+    arrays = [named[f"arr_{at}"] for at in range(len(named))]
+    if not all(each.shape for each in arrays):
+        return []
+    places = range(len(arrays))
+    for xs, ys in ((places[::2], places[1::2]), (places[: len(splits)], places[len(splits) :])):
+        pairs = [(arrays[x].shape, arrays[y].shape) for x, y in zip(xs, ys, strict=True)]
+        if len({(x[1:], y[1:]) for x, y in pairs}) > 1:
+            continue
+        # Arrays that are all of one shape, or all of different lengths, are no pairs.
+        is_in_step = all(x[0] == y[0] for x, y in pairs) and len({x[0] for x, _ in pairs}) > 1
+        if is_in_step or len(pairs[0][0]) > len(pairs[0][1]):
+            roles = {"x": xs, "y": ys}
+            return [(roles[r][n], f"{r}_{split}") for n, split in enumerate(splits) for r in roles]
+    return []
 
 
 def _masked(data: Variable, mask: Variable, axis: int, start: int, stop: int) -> Array:
