@@ -186,4 +186,4 @@ def test_most_of_a_collection_is_opened_by_the_scan_alone(tmp_path, rng, monkeyp
 
     assert len(peeked) == 8
     assert [split.samples for split in report.splits.values()] == [29]
-    assert "28.png" in str(report)
+    assert ["28.png" in finding.message for finding in report.findings] == [True]
