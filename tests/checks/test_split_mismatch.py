@@ -1,7 +1,9 @@
 import numpy as np
 import pandas as pd
 import pytest
+from numpy.lib.stride_tricks import sliding_window_view
 from PIL import Image
+from scipy.signal import lfilter
 
 from datacheck import audit
 from tests.fields import photographs
@@ -282,3 +284,11 @@ def test_a_standardised_split_whose_neighbours_are_alike(rng):
 
     assert finding.severity == "error"
     assert errors(audit(train, mended(finding, x_train=train, x_val=val)["x_val"])) == []
+
+
+@pytest.mark.parametrize("seed", [2, 386, 429])
+def test_windows_of_three_like_sensors_are_not_swapped_colours(seed):
+    series = lfilter([1], [1, -0.8], np.random.default_rng(seed).normal(size=(1500, 3)), axis=0)
+    splits = (sliding_window_view(part, 12, 0).swapaxes(1, 2) for part in np.split(series, [1200]))
+
+    assert audit(*splits, select="split-mismatch").findings == []

@@ -23,9 +23,11 @@ def in_numbers(training: str, split: Split, comparison: Comparison) -> Iterator[
     for pair in comparison.tensors:
         name = pair.names[0]
         usual, own = comparison.features[name]
-        if found_order := _normalised_colours(split, pair, usual, own):
+        # Three like sensors are no colours: their windows differ in tint by wandering alone.
+        is_picture = len(own.shape) > 2
+        if is_picture and (found_order := _normalised_colours(split, pair, usual, own)):
             yield found_order
-        elif order := orders.colour_order(pair) or orders.lane_order(pair):
+        elif order := (is_picture and orders.colour_order(pair)) or orders.lane_order(pair):
             yield _reordered(split, pair, order, "channels")
         elif conversion := conversions.by_range(usual.values, own.values) or _for_all(
             pair, usual, own
