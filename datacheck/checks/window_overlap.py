@@ -68,9 +68,8 @@ def judge(scan: Scan) -> Iterator[Finding]:
     if any(facts.is_padded and facts.stages for facts in loaders_of(scan).values()):
         twins.require_unaugmented(scan)  # Upstream, padding cannot make a copy look like this.
     odd = _odd_shapes(scan, grid)
-    suspects = scan.joined("window-overlap", partial(candidates, starts=scan.starts))
     try:
-        if overlaps := Overlaps.among(scan, np.concatenate(suspects), grid, is_even=not odd):
+        if overlaps := Overlaps.among(scan, _suspects(scan), grid, is_even=not odd):
             for split in scan.splits.values():
                 own = overlaps.only(within(overlaps.pairs[:, 1], split.span))
                 is_sure = _beyond_chance(own, split.span.start * split.size)
@@ -84,6 +83,11 @@ def judge(scan: Scan) -> Iterator[Finding]:
         if not member.fits(shape) and prod(axis or 0 for axis in shape) != prod(member.shape):
             raise Skipped(f"the samples of {name} differ in their axes or channels")
     _require_largest(scan, grid)
+
+
+def _suspects(scan: Scan) -> Array:
+    """There are many for each sample, so nothing should hold them once they are sifted."""
+    return np.concatenate(scan.joined("window-overlap", partial(candidates, starts=scan.starts)))
 
 
 def _require_largest(scan: Scan, grid: Grid) -> None:
