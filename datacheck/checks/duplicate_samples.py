@@ -73,7 +73,7 @@ def _cause(split: Split, copies: Array, originals: Array, sizes: Array) -> str:
         if counts.max() / len(copies) >= among_distinct + 0.3:
             return "The copies are mostly of one class, so it was oversampled."
     if (
-        abs(distinct / split.size - (1 - 1 / np.e)) <= 0.02 + 1 / np.sqrt(split.size)
+        abs(distinct / split.size - (1 - np.exp(-1))) <= 0.02 + 1 / np.sqrt(split.size)
         and sizes.max() > 2
     ):
         return "About 63% of the rows are distinct, as sampling with replacement leaves them."
