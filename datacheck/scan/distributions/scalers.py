@@ -28,7 +28,9 @@ class Fitted:
         errors = np.where(has_fractions, self._misses(), np.inf) * np.sqrt(self._count())
         flags = errors < _EXACT
         nearest = np.sort(errors[flags]).clip(1e-9)
-        chances = np.log(nearest**2 * len(flags) * np.e / np.arange(1, len(nearest) + 1)).cumsum()
+        chances = np.log(
+            nearest**2 * len(flags) * np.exp(1) / np.arange(1, len(nearest) + 1)
+        ).cumsum()
         return np.asarray(flags & (chances.min(initial=0) < _LOG_CHANCE))
 
     def standard_only_together(self) -> Array:
