@@ -149,11 +149,6 @@ class Sides:
 
 def read_again(scan: Scan, samples: Array, look: Callable[[Block], Array]) -> Array:
     """`look` gets blocks of these samples alone, and gives a row for each."""
-
-    def chosen(block: Block, places: Array) -> Array:
-        columns = {name: column.take(places) for name, column in block.columns.items()}
-        return look(Block(columns, len(places)))
-
     distinct, again = np.unique(samples, return_inverse=True)
-    parts = [part for _, part in scan.revisit(chosen, distinct)]
+    parts = [part for _, part in scan.revisit(lambda block, at: look(block.take(at)), distinct)]
     return np.asarray(np.concatenate(parts)[again.reshape(samples.shape)])
